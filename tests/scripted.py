@@ -19,6 +19,7 @@ from pgfast.features import (
     Sparse,
     Tabular,
     Tiles,
+    Waves,
 )
 from pgfast.spaces import Choices, Ranges
 
@@ -48,6 +49,7 @@ FEATURES = {
         Nested(Dense(3), {"z": 2, "a": [1]}),
         lambda d: {"a": [numbers(d, 1)], "z": numbers(d, 2)},
     ),
+    "waves": (Waves(3, 9, frequency=1.5, seed=2), lambda d: numbers(d, 3)),
 }
 
 # The actions, or None for a Predictor, and the settings.
@@ -73,6 +75,7 @@ CASES = [
     for method in METHODS
     for rule in ("auto", "constant")
     if not (features == "per_action" and method.startswith(("gaussian", "joint")))
+    if features != "waves" or (rule == "auto" and method in ("td_error", "gaussian"))
 ]
 
 

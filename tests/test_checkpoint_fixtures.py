@@ -37,6 +37,8 @@ CASES = [
     "per_action-td_error-auto",
     "tiles-natural-constant",
     "dense-off_pac-constant",
+    "sparse-td_error-auto",
+    "waves-gaussian-auto",
 ]
 BANDITS = ["strings", "candidates"]
 BEFORE, AFTER = range(37), range(37, 70)

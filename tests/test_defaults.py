@@ -116,6 +116,22 @@ def test_random_play_lasts_only_as_long_as_the_ranges_need(space, steps):
 
 
 @pytest.mark.parametrize(
+    ("length", "limit", "gamma", "steps"),
+    [(20, 1000, 0.995, 20), (0, 50, 0.995, 50), (2500, 9999, 0.995, 2500), (0, 1000, 0.999, 3000)],
+)
+def test_waves_look_further_where_nothing_ends_an_episode_early(length, limit, gamma, steps):
+    env = Task(Box(-1, 1, (7,)), length=length)
+    assert Agent.for_env(gymnasium.wrappers.TimeLimit(env, limit)).gamma == gamma
+    assert len(env.taken) == steps
+
+
+@pytest.mark.parametrize(("length", "gamma"), [(20, 0.995), (0, 0.999)])
+def test_a_vector_of_environments_gets_the_same_gamma(length, gamma):
+    envs = gymnasium.vector.SyncVectorEnv([lambda: Task(Box(-1, 1, (7,)), length=length)] * 3)
+    assert Agent.for_env(envs).gamma == gamma
+
+
+@pytest.mark.parametrize(
     "actions", [Discrete(3, start=5), MultiDiscrete([2, 3]), Box(2, 3, (2, 1)), Box(0, 1, ())]
 )
 def test_random_play_takes_valid_and_varied_actions(actions):

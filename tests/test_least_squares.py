@@ -11,6 +11,7 @@ import pgfast
 from pgfast import features as F
 from pgfast import reference
 from pgfast.reference.endings import Endings
+from pgfast.reference.equations import Transition
 
 DENSE = {name: MAPS[name] for name in ("Fourier", "RBF", "Dense", "PerAction")} | {
     "Waves": (F.Waves(2, 9, seed=1), point),
@@ -108,9 +109,10 @@ def test_episodes_that_grow_longer_prove_a_say_where_no_draw_does(growth):
     """A hopper's draws say little of when it falls, yet staying up is most of its reward."""
     endings, random = Endings(), np.random.default_rng(0)
     for episode in range(150):
-        endings.begin()
-        for left in reversed(range(round(random.geometric(0.2) * growth**episode))):
-            endings.watch(True, not left, not left, random.normal())
+        length = round(random.geometric(0.2) * growth**episode)
+        for t in range(1, length + 1):
+            step = Transition(None, None, 0, t < length or None, online=True, length=t)
+            endings = endings.watch(step._replace(leaning=random.normal()))
     assert endings.has_say == (growth > 1)
 
 
@@ -287,9 +289,20 @@ class Untouchable(gymnasium.Env):
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (inputs,))
 
 
-def test_for_env_gives_many_inputs_waves_and_plays_no_step():
-    agent = pgfast.Agent.for_env(Untouchable(7), seed=3)
-    assert agent.features == F.Waves(7, seed=3)
-    assert (agent.estimator, agent.gamma) == ("least_squares", 0.995)
-    assert pgfast.Agent.for_env(Untouchable(7), gamma=0.9).gamma == 0.9
-    assert pgfast.Agent.for_env(Untouchable(2), estimator="least_squares").features == F.Waves(2)
+@pytest.mark.parametrize(("inputs", "frequency"), [(7, 2), (16, 1.4), (120, 1)])
+def test_for_env_gives_many_inputs_waves_and_with_a_gamma_plays_no_step(inputs, frequency):
+    agent = pgfast.Agent.for_env(Untouchable(inputs), seed=3, gamma=0.9)
+    assert agent.features == F.Waves(inputs, frequency=frequency, seed=3)
+    assert (agent.estimator, agent.gamma) == ("least_squares", 0.9)
+
+
+def test_for_env_gives_least_squares_waves_even_over_few_inputs():
+    agent = pgfast.Agent.for_env(Untouchable(2), estimator="least_squares", gamma=0.9)
+    assert agent.features == F.Waves(2, frequency=2)
+
+
+def test_the_frequency_multiplies_the_waves_slopes_and_not_their_phases():
+    plain, quick = F.Waves(3, 8).slopes, F.Waves(3, 8, frequency=2).slopes
+    assert np.array_equal(quick, plain * [[1], [2], [2], [2]])
+    with pytest.raises(ValueError, match="frequency is -1"):
+        F.Waves(3, frequency=-1)

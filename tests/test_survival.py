@@ -81,6 +81,40 @@ def test_a_constant_is_harmless_in_episodes_of_one_length(pupil, offset, termina
 
 
 @every_agent
+@pytest.mark.parametrize("offset", [5, 1000, -1e6])
+def test_a_constant_is_harmless_where_chance_ends_the_episodes(pupil, offset):
+    for length in pupil.rng.geometric(0.1, 4000):
+        pupil.practise(length, lambda reward: reward + offset, length)
+    assert pupil.knows()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("constant", [10, -10, 1e4])
+@pytest.mark.parametrize("risk", [2, 10])
+def test_a_constant_counts_where_the_agent_ends_the_episodes(risk, constant, seed):
+    """Action 1 ends them more often, which outweighs a bribe of 1 for the wrong action."""
+    agent, chosen = Agent(Tabular(1), 2, seed=seed), []
+    for luck in np.random.default_rng(seed).random(200_000):
+        if agent.done:
+            action = agent.start(0)
+        chosen.append(action)
+        action = agent.step(0, constant + np.sign(constant) * action, luck < 0.05 * risk**action)
+    assert abs(np.mean(chosen[-50_000:]) - (constant < 0)) < 0.15
+
+
+def test_a_policy_that_is_held_still_is_valued_with_its_constant():
+    """State 0 leads to state 1, which ends the episode at every other step."""
+    agent, rng = Agent(Tabular(2), 2, actor_step=0, gamma=1, seed=0), np.random.default_rng(0)
+    gaps = []
+    for length in 1 + rng.geometric(0.5, 5000):
+        agent.start(0)
+        for t in range(1, length + 1):
+            agent.step(1, 100 + rng.random(), t == length)
+        gaps.append(agent.value(0) - agent.value(1))
+    assert np.mean(gaps[1000:]) == pytest.approx(100.5, rel=0.2)
+
+
+@every_agent
 def test_a_task_that_changes_late_is_relearned(pupil):
     allowed = max(5 * pupil.steps_to_know(5000), 1000)
     pupil.practise(50_000)

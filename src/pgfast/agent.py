@@ -153,8 +153,8 @@ class Agent(AgentCore, Learning, keywords={name: name for name in SETTINGS}):
     ) -> Self:
         """Return an agent whose features suit an environment.
 
-        They come from the spaces and, where a range must be measured, a short spell of random
-        play. `repr` shows every choice.
+        They come from the spaces and, where a range or the episodes' length must be measured, a
+        short spell of random play. `repr` shows every choice.
 
         Parameters
         ----------

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pgfast import checks
 from pgfast.features import Dense, Features, HashedTiles, Nested, Tabular, Waves
-from pgfast.random_play import play
+from pgfast.random_play import lasts, play
 from pgfast.runs import opened
 from pgfast.settings import Settings, is_open, needs_steps
 from pgfast.spaces import Choices, Ranges, actions_of, describe_actions, discrete_parts, require_fit
@@ -25,6 +25,8 @@ FEW_INPUTS = 4
 MOST_FOR_TILES = 6  # inputs; beyond it, least squares on waves learns better
 QUICK_FIT = 384  # features, which least squares fits within a few milliseconds
 WAVES_GAMMA = 0.995  # a least-squares critic can afford to look twice as far
+LONG_EPISODE = 1000  # steps; where nothing ends one sooner, it looks that far
+SHARPEST = 2  # radians that a wave may turn over the inputs' spread
 MOST_INPUTS = 512  # the most that 128 tilings of 4 inputs cover
 PLAY, BRIEF_PLAY = 1000, 100  # steps
 PLACEHOLDER = 1e38  # a bound this large stands for none
@@ -54,7 +56,9 @@ def for_env(
             ):
                 features = inputs.waves(seed)
                 if keywords.get("gamma") is None and not settings.average_reward:
-                    keywords["gamma"] = WAVES_GAMMA
+                    # Where an agent can fall, so long a view would make it afraid to move.
+                    is_long = lasts(task, actions, LONG_EPISODE, seed)
+                    keywords["gamma"] = 1 - 1 / LONG_EPISODE if is_long else WAVES_GAMMA
             elif inputs.fit_a_table:
                 features = inputs.table()
             else:
@@ -134,7 +138,8 @@ class Inputs:
     def waves(self, seed: int) -> Features:
         """Return the standardised inputs, and random waves over them."""
         waves = min(max(QUICK_FIT - 1 - self.count, 32), 256)
-        return self._wrap(Waves(self.count, waves, seed=seed))
+        frequency = round(min(waves ** (1 / self.count), SHARPEST), 1)  # as on a grid of so many
+        return self._wrap(Waves(self.count, waves, frequency=frequency, seed=seed))
 
     def table(self) -> Features:
         """Return a feature for each state."""

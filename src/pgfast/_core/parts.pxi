@@ -17,6 +17,7 @@ include "policies/greedy.pxi"
 include "policies/behaviour.pxi"
 
 include "learning/rules.pxi"
+include "learning/endings.pxi"
 include "learning/rewards.pxi"
 include "learning/auto_rule.pxi"
 include "learning/schedule.pxi"

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pgfast import limits
 from pgfast._core.features import waves as core
-from pgfast.checks import numbers, show, whole
+from pgfast.checks import numbers, real, show, whole
 from pgfast.features.base import Features, per_input
 
 _HEAVIEST = 6  # inputs; waves over more are mostly noise, and would drown the linear part
@@ -24,6 +24,8 @@ class Waves(Features):
         How many numbers an observation holds.
     waves : int
         With 0, the features are linear.
+    frequency : float
+        About how many radians a wave turns over the inputs' spread. More shows finer detail.
     seed : int
         For the waves' directions and phases.
     mean, scale : float or array, optional
@@ -41,6 +43,7 @@ class Waves(Features):
 
     inputs: int
     waves: int
+    frequency: float
     seed: int
     mean: NDArray[np.float64] | None
     scale: NDArray[np.float64] | None
@@ -50,12 +53,14 @@ class Waves(Features):
         inputs: int,
         waves: int = 256,
         *,
+        frequency: float = 1.0,
         seed: int = 0,
         mean: ArrayLike | None = None,
         scale: ArrayLike | None = None,
     ) -> None:
         inputs = whole("inputs", inputs, 1, limits.INPUTS - 1)
         waves = whole("waves", waves, 0, limits.INPUTS // (1 + inputs) - 1)
+        frequency = real("frequency", frequency, 0, 1e6)
         seed, measured = whole("seed", seed, 0), mean is None
         if measured != (scale is None):
             raise ValueError("Give both mean and scale, or neither to have them measured.")
@@ -67,12 +72,13 @@ class Waves(Features):
             raise ValueError(f"mean is {show(mean)}. Give numbers within ±1e100.")
         if not ((scales > 0) & (scales < np.inf)).all():
             raise ValueError(f"scale is {show(scale)}. Give positive, finite numbers.")
-        slopes = _lay_out(inputs, waves, seed)
+        slopes = _lay_out(inputs, waves, frequency, seed)
         height = math.sqrt(2 * min(inputs, _HEAVIEST) / max(waves, 1))
         self._define(
             core.Waves(slopes, height, means, scales, measured),
             inputs=inputs,
             waves=waves,
+            frequency=frequency,
             seed=seed,
             mean=None if measured else means,
             scale=None if measured else scales,
@@ -81,18 +87,18 @@ class Waves(Features):
     @property
     def slopes(self) -> NDArray[np.float64]:
         """A column for each wave: its phase, then its slope along each of z, in turns."""
-        return _lay_out(self.inputs, self.waves, self.seed)
+        return _lay_out(self.inputs, self.waves, self.frequency, self.seed)
 
     def _scaled(self, mean: NDArray[np.float64], scale: NDArray[np.float64]) -> Features:
-        return Waves(self.inputs, self.waves, seed=self.seed, mean=mean, scale=scale)
+        return Waves(**self._arguments | {"mean": mean, "scale": scale})
 
 
-def _lay_out(inputs: int, waves: int, seed: int) -> NDArray[np.float64]:
-    """Return phases and slopes by which a wave turns about a radian over the inputs' spread.
+def _lay_out(inputs: int, waves: int, frequency: float, seed: int) -> NDArray[np.float64]:
+    """Return the waves' phases and slopes.
 
     A checkpoint holds only the arguments, so this takes nothing but uniform numbers from NumPy.
     """
     random = np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=(5,))))
     phases = random.random((1, waves))
     nearly_normal = sum(2 * random.random((inputs, waves)) - 1 for _ in range(3))
-    return np.vstack([phases, nearly_normal / (2 * math.pi * math.sqrt(inputs))])
+    return np.vstack([phases, frequency * nearly_normal / (2 * math.pi * math.sqrt(inputs))])

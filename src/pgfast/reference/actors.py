@@ -40,7 +40,7 @@ def steer(m: Memory, t: Transition) -> Memory:
     """A Gaussian under the auto rule: μ moves in units of σ, and both are pulled into range."""
     p, rule, x = m.policy(t.state), m.rule, t.direction
     z, trace = m.traced(t, m.actor_trace, eq.weight_gradient(x, gain_of_outputs(m, t)))
-    outside = np.concatenate([p.mean.clip(-1, 1) - p.mean, p.s.clip(-6 * rule.firmness, 0) - p.s])
+    outside = np.concatenate([p.mean.clip(-1, 1) - p.mean, p.s.clip(rule.least_log_sd, 0) - p.s])
     step = rule.actor_step(m.settings)
     move = rule.pace(m.settings) * (0.3 * outside + 0.002 * p.entropy_gradient())
     theta = m.theta + step * t.ratio * m.error * z + t.emphasis * eq.weight_gradient(x, move)

@@ -181,6 +181,7 @@ class Agent(Learner):
         state, action = self._pending
         state = self._afresh(state)
         t = Transition(state, action, reward, state_next, truncated, self._emphasis, online=True)
+        t = t._replace(leaning=self._leaning)
         action = self._step_off_policy(t) if self.behaviour else self._step_on_policy(t)
         self.memory = self.memory.shrunk()
         return action
@@ -269,4 +270,5 @@ class Agent(Learner):
         else:
             prob = policy.probability(action := policy.draw(self._rng))
         self._pending, self._pending_prob = (state, action), float(prob)
+        self._leaning = policy.leaning(action)
         return policy.decode(action)

@@ -47,6 +47,7 @@ class Transition(NamedTuple):
     online: bool = False  # it is part of the running episode, and so has traces
     mark: float = 0.0  # the uniform random number that will draw a discrete A′
     length: int = 1  # of the episode so far, with this step
+    leaning: float = 0.0  # how much further than expected A went the way that the policy leans
     leak: float = 0.0  # what the step rule takes off γ
     off_policy: bool = False  # another policy chose the action
     chosen: Any = None  # and in the running episode A′ too

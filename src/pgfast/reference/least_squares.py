@@ -36,8 +36,8 @@ class Fitter:
         d, goes_on = dials(m.settings), t.state_next is not None
         if goes_on and d.gamma:
             self.one_step = None
-        ends, (lag, leaning) = t.truncated or not goes_on, standing(m, t)
-        self.sequential.critic.endings.watch(t.online, not goes_on, ends, leaning)
+        ends, critic = t.truncated or not goes_on, self.sequential.critic
+        critic.endings = critic.endings.watch(t)
         reward, x = self.rewards.believe(t.reward), self.states.take_in(t.state.value_features)
         ridge, taken = self.states, x
         if self.candidates and self.one_step:
@@ -47,7 +47,8 @@ class Fitter:
         if ridge.seen <= OPENING:
             return m
         if self.one_step:
-            if not self.one_step.add(x, taken, t.action, reward, t.ratio, lag, d):
+            h = m.policy(t.state).h
+            if not self.one_step.add(x, taken, t.action, reward, t.ratio, h.max() - h[t.action], d):
                 return m
             theta, w = self.one_step.write(m.theta, m.w, d.actor, d.offset)
             return self.bounded(
@@ -67,7 +68,8 @@ class Fitter:
             score = np.ones(1) if self.candidates else policy.score(t.action)
             outputs = np.ptp(policy.h[policy.allowed])
         else:
-            score = np.concatenate(policy.surprise(t.action))
+            clipped = np.where(abs(t.action) < 1, t.action, np.copysign(np.inf, t.action))
+            score = np.concatenate(policy.surprise(clipped))
             outputs = np.concatenate([policy.mean, np.log(policy.sd)])
         x_next = 0 * x if t.state_next is None else t.state_next.value_features
         if self.states.columns and t.state_next is not None:
@@ -85,14 +87,6 @@ class Fitter:
         return m.but(floor=min(share / max(m.actions.count - 1, 1), 1))
 
 
-def standing(m: Memory, t: Transition) -> tuple[float, float]:
-    """How far A's preference lags the greatest, and how far A went the way the policy leans."""
-    policy = m.policy(t.state)
-    if isinstance(m.actions, Choices):
-        return policy.h.max() - policy.h[t.action], policy.pi[t.action] - policy.pi @ policy.pi
-    return 0, policy.surprise(t.action)[0] @ policy.mean.clip(-1, 1)
-
-
 def dials(s: Settings) -> Dials:
     """The settings, as least squares reads them."""
     offset = 0.0 if s.average_reward else s.initial_value or 0.0
@@ -108,7 +102,6 @@ def least_squares(m: Memory, t: Transition) -> Memory:
     fitter = copy.deepcopy(m.own) or Fitter(m)
     if t.online and not m.episode:
         fitter.is_open = False
-        fitter.sequential.critic.endings.begin()
     m = fitter.learn(m, t).but(own=fitter, td_error=error, episode=(t,) if t.online else m.episode)
     if fitter.scales or is_measured(m.features):
         inputs = inputs_of(m.features, t.state.obs)

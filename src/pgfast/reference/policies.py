@@ -47,6 +47,9 @@ class Softmax:
         """∂ ln π(A)/∂h = e_A − π (13.9)."""
         return np.where(np.arange(len(self.pi)) == action, 1 - self.pi, -self.pi)
 
+    def leaning(self, action: int) -> float:
+        return float(self.pi[action] - self.pi @ self.pi)
+
     def entropy_gradient(self) -> Array:
         """∂H/∂h = −π (ln π + H), with 0 ln 0 = 0."""
         log_pi = np.log(np.where(self.pi > 0, self.pi, 1.0))
@@ -107,6 +110,11 @@ class Gaussian:
         """∂ ln π/∂(μ, s) = (ε/σ, ε² − 1)."""
         noise, excess = self.surprise(action)
         return np.concatenate([noise / self.sd, excess])
+
+    def leaning(self, action: Array) -> float:
+        """Away from the middle of the range, and toward its own mean."""
+        noise = ((action - self.mean) / self.sd).clip(-10, 10)
+        return float(np.sum(noise * self.mean.clip(-1, 1) + (1 - noise**2) / 4))
 
     def entropy_gradient(self) -> Array:
         """∂H/∂(μ, s) = (0, 1)."""

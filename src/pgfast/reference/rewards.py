@@ -3,10 +3,12 @@
 import math
 from typing import NamedTuple, Self
 
+from pgfast.reference.endings import HEARING, Endings
 from pgfast.reference.equations import Transition, checked
-from pgfast.settings import Settings
+from pgfast.settings import ESTIMATORS, Settings
 
 BELIEF = 10  # a number may beat all earlier ones by this factor
+LOUDEST = 6  # spreads: so large a constant already decides a choice
 
 
 def running_mean(mean: float, number: float, count: int) -> float:
@@ -23,10 +25,15 @@ class Rewards(NamedTuple):
     widest: float = 0.0  # the largest spread so far
     best: float = 0.0  # the largest mean since the latest setback
     hazard: float = 0.0  # the mean of 1 − γ, where γ is 0 at termination
-    longest: int = 0  # of the episodes so far
-    shortest: float = math.inf  # of those that terminated
+    endings: Endings = Endings()
+    excess: float = 0.0  # the part of the mean that is taken out, though lengths vary
     level: float = 0.0
     lead: float = 0.0  # the level of the reward rate
+
+    @property
+    def doubt(self) -> float:
+        """The share of steps that must explore, while most of the mean is taken out on trust."""
+        return self.endings.doubt if 2 * abs(self.excess) > abs(self.mean) else 0
 
     def receive(
         self, s: Settings, t: Transition, count: int, age: int, hope: float
@@ -49,7 +56,8 @@ class Rewards(NamedTuple):
             r = r._replace(lead=max(lead, r.lead) if count > 2 else lead)
         elif s.initial_value is None:
             r, t = r._timed(s, t)
-            r, charge = r._levelled(s, t, r._bonus(hope, age), count, self.shortest < math.inf)
+            has_ended = self.endings.shortest < math.inf
+            r, charge = r._levelled(s, t, r._bonus(hope, age), count, has_ended)
             reward -= charge
         return r, t._replace(reward=reward)
 
@@ -62,15 +70,23 @@ class Rewards(NamedTuple):
         """How much more than the mean reward the untried is hoped to pay at each step."""
         cost = max(-self.mean, 0)
         saving = min(cost / 2 if self.spread else cost, 10 * self.widest / (1 + age / 1000))
-        bonus = hope * self.spread + saving * (self.shortest == math.inf)
+        bonus = hope * self.spread + saving * (self.endings.shortest == math.inf)
         return min(bonus, cost) if cost else bonus
 
     def _timed(self, s: Settings, t: Transition) -> tuple[Self, Transition]:
-        shortest = min(self.shortest, t.length) if t.state_next is None else self.shortest
-        r = self._replace(shortest=shortest, longest=max(self.longest, t.length))
-        if s.discount == 1 and shortest == math.inf:  # no known way out keeps the values finite
-            t = t._replace(leak=1 / max(r.longest, 100))
+        e = self.endings.watch(t, with_draws=self._is_unsure())
+        r = self._replace(endings=e, excess=0.0)
+        if r._is_unsure() and (s.actor_step or ESTIMATORS[s.estimator].greedy):
+            # A large constant is heard at first, in case it matters. One within a spread stays.
+            heard = LOUDEST * r.widest / (1 + (e.terminations / (2 * HEARING)) ** 2)
+            heard = max(heard, r.spread * (r.spread / max(abs(r.mean), r.spread)))
+            r = r._replace(excess=r.mean - min(max(r.mean, -heard), heard))
+        if s.discount == 1 and e.shortest == math.inf:  # no known way out keeps the values finite
+            t = t._replace(leak=1 / max(e.longest, 100))
         return r, t
+
+    def _is_unsure(self) -> bool:
+        return self.spread > 0 and self.endings.lengths_vary and not self.endings.has_say
 
     def _levelled(
         self, s: Settings, t: Transition, bonus: float, count: int, has_ended: bool
@@ -80,7 +96,10 @@ class Rewards(NamedTuple):
         lost = 1 if t.state_next is None else fading
         hazard = running_mean(self.hazard, lost or 1e-3, count)
         horizon = 1 / hazard
-        if self.longest > self.shortest:
+        if self.excess:
+            heard = max(self.mean - self.excess, 0) * horizon
+            level, charge = self.excess * horizon + heard, self.excess + lost * heard
+        elif self.endings.lengths_vary:
             over = t.state_next is None or t.truncated
             level = max(self.level, 0, self.mean * horizon if over else 0)
             charge = lost * level

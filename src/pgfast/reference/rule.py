@@ -92,6 +92,12 @@ class AutoRule:
         return min(self.age / 1000, 1) if self.age < self.count else 1
 
     @property
+    def least_log_sd(self) -> float:
+        """To which a Gaussian is pulled back."""
+        doubt = self.rewards.doubt
+        return max(-6 * self.firmness, math.log(doubt / 3) / 2 if doubt else -math.inf)
+
+    @property
     def gap(self) -> float:
         return self.usual_gap * self.firmness if self.usual_gap < math.inf else math.inf
 
@@ -131,7 +137,8 @@ class AutoRule:
             return replace(self, ends=ends, ripeness=min(self.age * max(ends, 0.01) / 300, 1))
         if not self.features._is_sparse or (not over and self.count > 1):
             return replace(self, ends=ends)
-        return replace(self, ends=ends, usual_gap=math.log(self.actions.count / (0.02 * ends)))
+        trying = max(0.02 * ends, 2 * self.rewards.doubt)
+        return replace(self, ends=ends, usual_gap=math.log(self.actions.count / trying))
 
     def temper(self, s: Settings, t: Transition, delta: float) -> tuple[Self, float]:
         delta *= self.trust

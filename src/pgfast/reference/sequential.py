@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgfast.reference.endings import Endings
+from pgfast.reference.endings import Endings, Loudness
 from pgfast.reference.equations import Array
 from pgfast.reference.ridge import REACH, Covariance, Ridge
 from pgfast.settings import EXPLORE
 
-CRITIC_RIDGE, FARSIGHT, MOST_GAMMA = 0.01, 5, 0.999
-ACTOR_RIDGE, KL, MOST_KL, YOUTH, OLDEST, SIZE_MEMORY = 0.003, 0.03, 0.2, 120, 1000, 50_000
+CRITIC_RIDGE, FARSIGHT, MOST_GAMMA = 0.01, 3, 0.999
+ACTOR_RIDGE, KL, MOST_KL, YOUTH, OLDEST, SIZE_MEMORY = 0.003, 0.04, 0.2, 90, 1000, 30_000
 WIDEST_GAP, LEAST_SD, MOST_SD, FINE_SD, FINE_COST = 10, 1e-3, 0.5, 0.1, 0.1
-LEAST_SD_STEP, FULL_SD_STEP = 0.3, 350
-SLOW, RICH, MOST_HASTE = 0.1, 512, 2.5
+LEAST_SD_STEP, FULL_SD_STEP = 0.3, 1500
+SLOW, RICH, MOST_HASTE = 0.1, 512, 1.75
 
 
 class Dials(NamedTuple):
@@ -86,7 +86,12 @@ class Critic:
     def __init__(self, size: int) -> None:
         self.per_step: Array = np.zeros(size)
         self.mean_reward = 0.0
-        self.endings = Endings()
+        self.endings, self.loudness = Endings(), Loudness()
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether the agent would be learning the wrong thing, if it did have a say."""
+        return self.loudness.magnification(self.endings) > 2
 
     def fit(
         self, b: Row, covariance: Covariance, d: Dials, w: Array, rate: float
@@ -95,7 +100,7 @@ class Critic:
         if d.average_reward:
             errors = np.minimum(b.ratio, 1) * (b.reward - rate + (b.x_next - b.x) @ w)
             rate += errors.sum() * min(d.reward / covariance.count, 1 / len(errors))
-        elif self.endings.shortest_terminated == math.inf:
+        elif self.endings.shortest == math.inf:
             d = d._replace(gamma=min(d.gamma, MOST_GAMMA))
         w, advantages = fitted_values(b, covariance, d, b.reward - rate, d.offset, w)
         showing = rate if d.average_reward else float(np.mean(b.x @ w + advantages))
@@ -103,7 +108,7 @@ class Critic:
             self.mean_reward += (b.reward - self.mean_reward).sum() / covariance.count
             self.per_step, noise = fitted_values(b, covariance, d, 1.0, 0.0, self.per_step)
             noise *= self.mean_reward
-            advantages = self.endings.blend(advantages - noise, noise)
+            advantages = self.loudness.blend(self.endings, advantages - noise, noise)
         return w, rate, advantages, showing
 
 
@@ -155,7 +160,7 @@ class Actor:
         persistence = np.where(abs(mean) <= 1, np.sum(direction * self.earlier, axis=0), 0)
         sd, is_fine = math.sqrt(count * signal @ signal), log_sd < math.log(FINE_SD)
         widening = signal @ scores[1] / 2 + persistence + FINE_COST * sd * is_fine
-        widening *= np.clip(len(direction) / FULL_SD_STEP, LEAST_SD_STEP, 1)
+        widening *= np.clip(direction.size / FULL_SD_STEP, LEAST_SD_STEP, 1)
         self.earlier = gradient / (sd or math.inf)
         step = multiple * self.step_size(size + widening @ widening, share, count)
         wanted = log_sd + (math.inf if afresh else step * widening)
@@ -213,8 +218,7 @@ class Sequential:
     @property
     def exploring(self) -> float:
         """The share of steps that try another action."""
-        endings = self.critic.endings
-        return max(EXPLORE / self.horizon, endings.terminations**-0.5 if endings.in_doubt else 0)
+        return max(EXPLORE / self.horizon, self.critic.endings.doubt * self.critic.in_doubt)
 
     @property
     def haste(self) -> float:
@@ -246,13 +250,13 @@ class Sequential:
         w, rate, advantages, showing = self.critic.fit(b, self.states, d, w, rate)
         afresh = self.showing.is_setback(showing)
         endings = self.critic.endings
-        if endings.has_say and endings.in_doubt:
-            afresh, endings.constant = True, 0.0
+        if endings.has_say and self.critic.in_doubt:
+            afresh, self.critic.loudness.constant = True, 0.0
         if afresh:
             self.actor.steps = self.actor.age = 0.0
         if d.actor and (rewards_vary or endings.lengths_vary):
             theta = self.actor.improve(b, self.taken, theta, advantages, (d.actor, share, afresh))
-        keep = 0.5 ** (share * min(d.critic or 1, 50))
+        keep = 0.6 ** (share * min(d.critic or 1, 50))
         self.horizon, self.endings = self.states.count / self.endings, keep * self.endings
         self.moved, self.spread = keep * self.moved, keep * self.spread
         self.states.fade(keep)

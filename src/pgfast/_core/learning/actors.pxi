@@ -7,10 +7,6 @@ from pgfast._core.numbers cimport all, any, clip, log, real, spread
 from pgfast._core.state cimport Transition
 
 
-cdef extern from * nogil:
-    const double LEAST_LOG_SD "(-6.0)"  # σ is then 1/800 of the range
-
-
 ctypedef fused SomePolicy:
     Softmax
     Policy
@@ -85,7 +81,6 @@ cdef class Steers(Actor):
     ) noexcept nogil:
         cdef Py_ssize_t i, d = self.gaussian.dimensions
         cdef real pull = 0.3 * steps.pace * t.emphasis, mean, s
-        cdef real lowest = steps.firmness * LEAST_LOG_SD
         cdef real widening = 0.002 * steps.pace * t.emphasis
         self.gaussian.least_s = spread(LEAST_LOG_SD)
         self.gaussian.score(t.now, t.emphasis, weights.gradient, False)
@@ -94,7 +89,7 @@ cdef class Steers(Actor):
             weights.gradient[i] *= t.now.sd[d + i] * t.now.sd[d + i]
             weights.gradient[d + i] *= 0.2 * steps.ripeness
             weights.direct[i] = pull * (clip(mean, -1, 1) - mean)
-            weights.direct[d + i] = pull * (clip(s, lowest, 0) - s) + widening
+            weights.direct[d + i] = pull * (clip(s, steps.least_log_sd, 0) - s) + widening
         put(&self.policy.columns, weights.rate, steps.actor * t.ratio, False)
 
     cdef int restore(self, dict arrays) except -1:

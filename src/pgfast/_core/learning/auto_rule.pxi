@@ -12,6 +12,7 @@ cdef extern from * nogil:
     const double YOUTH "3e4"  # the steps after which half of youth is left
     const double MOMENT "1e3"  # steps
     const double EXPLORING "0.02"  # about the least share of episodes that try another action
+    const double LEAST_LOG_SD "(-6.0)"  # σ is then 1/800 of the range
     const double WIDEST "32.0"  # more active features than this allow no larger steps
 
 
@@ -47,7 +48,8 @@ cdef class AutoRule(StepRule):
         self.active, self.choices = kit.features.active, kit.actions.choices
         self.acts = kit.actions.choices or kit.actions.dimensions
         self.learns_q = kit.settings.learns_q
-        self.steps.firmness = self.steps.ripeness = spread(1)
+        self.steps.ripeness = spread(1)
+        self.steps.least_log_sd = spread(LEAST_LOG_SD)
         self.sparse = kit.features.form == SPARSE
         self.steps.breadth = root(spread(min(self.active, WIDEST) if self.sparse else WIDEST))
         if not kit.features.has_ones():
@@ -69,11 +71,11 @@ cdef class AutoRule(StepRule):
 
     cdef void begin(self, flags starting) noexcept nogil:
         if self.rewards is not None:
-            self.rewards.seen.length = where(starting, 0, self.rewards.seen.length)
+            begin_episode(self.rewards.endings, starting)
 
     cdef void resume(self, real steps) noexcept nogil:
         if self.rewards is not None:
-            self.rewards.seen.length = steps
+            self.rewards.endings.length = steps
 
     cdef real level(self) noexcept nogil:
         if self.rewards is None or self.rewards.average:
@@ -91,8 +93,7 @@ cdef class AutoRule(StepRule):
         cdef real share = self.share_of_feature(t, age)
         if self.rewards is not None:
             self.rewards.receive(t, age, steps.breadth)
-            self.recover()
-            self.keep_time(t)
+            self.keep_time(t, self.recover())
 
         # Where errors are rare, their mean would let the actor follow whatever lies between them.
         cdef real scale = most(1.4 * seen.size, 0.1 * seen.peak)
@@ -104,12 +105,12 @@ cdef class AutoRule(StepRule):
         if unlikely(any(t.ratio != 1)):
             self.weigh(t)
 
-    cdef inline void recover(self) noexcept nogil:
-        """After a setback the agent is young again, and for a moment its policy is wide open."""
+    cdef inline real recover(self) noexcept nogil:
+        """After a setback the agent is young again. Returns the share of its sharpness it keeps."""
         cdef Seen* seen = self.seen
         cdef flags fallen = self.rewards.has_fallen(seen.size, seen.peak)
         seen.age = where(fallen & (seen.age > MOMENT), 0, seen.age)
-        self.steps.firmness = where(seen.age < seen.count, least(seen.age * (1 / MOMENT), 1), 1)
+        return where(seen.age < seen.count, least(seen.age * (1 / MOMENT), 1), 1)
 
     cdef inline real share_of_feature(self, const Transition* t, const Age* age) noexcept nogil:
         """1 / ‖x‖², or less. It also sets how far δ is trusted, which a wild reading spoils."""
@@ -142,17 +143,27 @@ cdef class AutoRule(StepRule):
     cdef inline real size_in_units(self, const State* state) noexcept nogil:
         return spread(self.units.size(state.x[0], any(self.norms.record > 0)))
 
-    cdef inline void keep_time(self, const Transition* t) noexcept nogil:
+    cdef inline void keep_time(self, const Transition* t, real firmness) noexcept nogil:
         """Exploration is measured in horizons, which the end of an episode cuts short."""
         cdef Seen* seen = self.seen
         cdef flags over = t.terminated | t.truncated
+        cdef real least_s = firmness * LEAST_LOG_SD, ends
         seen.ends = toward(seen.ends, where(over, 1, self.leak), self.age.share)
         if not self.choices:
+            if unlikely(any(self.rewards.is_in_doubt())):
+                least_s = most(least_s, log(self.doubt() * (1 / 3.0) + 1e-300) * 0.5)
+            self.steps.least_log_sd = least_s
             self.steps.ripeness = least(seen.age * most(seen.ends, 0.01) * (1 / 300.0), 1)
             return
         if unlikely(any(over)):
-            seen.gap = where(over, self.gap_for(seen.ends), seen.gap)
-        self.steps.gap = self.steps.firmness * where(seen.gap > 0, seen.gap, self.widest)
+            ends = most(seen.ends, self.doubt() * (2 / EXPLORING))
+            seen.gap = where(over, self.gap_for(ends), seen.gap)
+        self.steps.gap = firmness * where(seen.gap > 0, seen.gap, self.widest)
+
+    cdef inline real doubt(self) noexcept nogil:
+        if not any(self.rewards.is_in_doubt()):
+            return spread(0)
+        return where(self.rewards.is_in_doubt(), doubt(self.rewards.endings), 0)
 
     cdef real gap_for(self, real ends) noexcept nogil:
         return log(spread(max(self.choices, 1) / EXPLORING) / ends)

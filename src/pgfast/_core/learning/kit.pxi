@@ -21,7 +21,7 @@ cnp.import_array()
 
 cdef enum:
     MOST_CLAIMS = 8
-    MOST_RUNNING = 48
+    MOST_RUNNING = 64
     MOST_VECTORS = 16
 
 

@@ -83,7 +83,10 @@ cdef class LeastSquares(Estimator):
             (<Softmax>self.policy).floor = self.bound[0]
 
     cdef void begin(self, flags starting) noexcept nogil:
-        self.fitter.begin()
+        self.fitter.begin(0)
+
+    cdef void resume(self, real steps) noexcept nogil:
+        self.fitter.begin(steps)
 
     cdef real value(self, State* state) noexcept nogil:
         return state.sums[self.values.first] + self.fitter.dials.initial_value
@@ -122,14 +125,16 @@ cdef class LeastSquares(Estimator):
         visit.reward, visit.emphasis = t.reward, t.emphasis
         visit.ratio = min(t.ratio, LARGEST_SUM)
         visit.online, visit.ends = is_online(t), t.terminated or t.truncated
+        visit.on_policy = visit.online and not t.off_policy
+        visit.leaning = leaning(now, self.dimensions)
         visit.x, visit.x_next = self.state_features(now), NULL
         if not t.terminated:
             visit.x_next = self.state_features(t.next)
         visit.score, visit.outputs = self.score, self.outputs
-        self.policy.score(now, 1, self.score, False)
         if self.dimensions:
             self.describe_draw(now, visit)
         else:
+            self.policy.score(now, 1, self.score, False)
             self.describe_choice(now, visit)
 
     cdef inline const double* state_features(self, const State* state) noexcept nogil:
@@ -137,23 +142,27 @@ cdef class LeastSquares(Estimator):
         return state.x[0].scratch if self.candidates else state.x[0].values
 
     cdef void describe_draw(self, const State* state, Visit* visit) noexcept nogil:
+        """Draws beyond a bound act alike. Their mean gives the same gradient, with less noise."""
         cdef Py_ssize_t i, d = self.dimensions
-        visit.leaning = 0
+        cdef Surprise of
+        cdef Tail beyond
         for i in range(d):
-            self.score[i] *= state.sd[d + i]
+            if size_of(state.action[i]) < 1:
+                of = (<Gaussian>self.policy).surprise(state, i)
+                self.score[i], self.score[d + i] = of.noise, of.excess
+            else:
+                beyond = tail_beyond(state.action[i], state.sums[i], state.sd[d + i])
+                self.score[i], self.score[d + i] = beyond.noise, beyond.excess
             self.outputs[i] = state.sums[i]
             self.outputs[d + i] = clip(state.sums[d + i], self.bound[0], 0)
-            visit.leaning += self.score[i] * clip(state.sums[i], -1, 1)
 
     cdef void describe_choice(self, const State* state, Visit* visit) noexcept nogil:
         cdef const Vector* x = state.x[0]
         cdef Py_ssize_t a
         place_choice(state, visit)
-        visit.leaning = chance(state, visit.action)
-        for a in range(state.choices):
-            self.outputs[a] = chance(state, a)
-            visit.leaning -= self.outputs[a] * self.outputs[a]
         if self.candidates:
+            for a in range(state.choices):
+                self.outputs[a] = chance(state, a)
             mix(x.values, x.count, self.size, self.outputs, self.expected)
             visit.taken, visit.expected = x.values + visit.action * self.size, self.expected
 

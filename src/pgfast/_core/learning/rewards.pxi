@@ -3,14 +3,16 @@
 cimport cython
 
 from pgfast._core.numbers cimport (
-    LARGEST_SUM, all, any, clip, flags, least, most, no, real, size_of, unlikely, where
+    LARGEST_SUM, all, any, clip, everywhere, flags, least, most, no, real, size_of, spread,
+    unlikely, where
 )
-from pgfast._core.state cimport Estimates, Transition
+from pgfast._core.state cimport Estimates, Transition, is_online
 
 
 cdef extern from * nogil:
     const double FORGETTING "1e-4"  # the least share of a new number in a running mean
     const double BELIEF "10.0"  # a number may beat all earlier ones by this factor
+    const double LOUDEST "6.0"  # spreads: so large a constant already decides a choice
 
 
 cdef struct Age:
@@ -25,8 +27,7 @@ cdef struct RewardsSeen:
     real widest  # the largest spread so far
     real best  # the largest mean since the latest setback
     real hazard  # the mean of 1 − γ, where γ is 0 at termination
-    real length, longest  # of this episode so far, and of any
-    real shortest  # of those that terminated; 0 if none has
+    real excess  # the part of the mean that is taken out, though the episodes' lengths vary
     real level  # what is added to every value; under average reward, what has been added to r̄
 
 
@@ -38,16 +39,24 @@ cdef class Rewards(Part):
     """
 
     cdef RewardsSeen* seen
+    cdef Endings* endings
     cdef Estimates* estimates
+    cdef Py_ssize_t dimensions
     cdef bint finds_level, average
+    cdef flags improves  # or else the values are all that it learns
     cdef real discount, leak
 
     def __cinit__(self, Kit kit):
         self.seen = <RewardsSeen*>kit.undoable("rewards_seen", sizeof(RewardsSeen))
+        self.endings = <Endings*>kit.undoable("endings", sizeof(Endings))
+        self.dimensions = kit.actions.dimensions
         self.estimates, self.average = kit.estimates, kit.settings.average_reward
         self.finds_level = kit.settings.initial_value is None
 
     cdef int configure(self, list settings) except -1:
+        cdef real step
+        each(settings, "actor_step", &step)
+        self.improves = (step != 0) | everywhere(not settings[0].reads("actor_step"))
         each(settings, "discount", &self.discount)
         self.leak = where(self.discount < 1, 1 - self.discount, 1e-3)
         return 0
@@ -89,7 +98,7 @@ cdef class Rewards(Part):
         cdef real hope = 1.5 * age.youth * spread / (breadth * breadth)
         cdef real saving = where(spread > 0, 0.5 * cost, cost)  # by a way out, if none is known
         saving = least(saving, 1e4 * self.seen.widest / (age.steps + 1000))
-        cdef real bonus = where(self.seen.shortest == 0, hope + saving, hope)
+        cdef real bonus = where(self.endings.shortest == 0, hope + saving, hope)
         return where(cost > 0, least(bonus, cost), bonus)
 
     cdef inline void lead_reward_rate(self, const Age* age, real bonus) noexcept nogil:
@@ -99,25 +108,39 @@ cdef class Rewards(Part):
         self.seen.level = level
 
     cdef inline void time_episode(self, Transition* t) noexcept nogil:
-        cdef RewardsSeen* seen = self.seen
-        cdef real length = seen.length + 1
-        cdef flags shorter = (seen.shortest == 0) | (length < seen.shortest)
-        seen.shortest = where(t.terminated & shorter, length, seen.shortest)
-        seen.longest = most(seen.longest, length)
-        seen.length = where(t.terminated | t.truncated, 0, length)
+        cdef Endings* e = self.endings
+        cdef bint on_policy = is_online(t) and not t.off_policy
+        cdef flags unsure = self.is_unsure()
+        if unlikely(any(unsure)) and on_policy:
+            watch_draw(e, unsure, leaning(t.now, self.dimensions), t.terminated)
+        watch_length(e, t.terminated, t.terminated | t.truncated, on_policy)
+        self.seen.excess, unsure = spread(0), self.is_unsure()
+        if unlikely(any(unsure)):
+            self.seen.excess = where(unsure & self.improves, self.excess(), 0)
         # With no discount and no known way out, the episodes' length keeps the values finite.
-        t.leak = where((self.discount == 1) & (seen.shortest == 0), 1 / most(seen.longest, 100), 0)
+        t.leak = where((self.discount == 1) & (e.shortest == 0), 1 / most(e.longest, 100), 0)
 
-    cdef inline flags is_fixed(self) noexcept nogil:
-        """Whether no episode has outlasted one that terminated. Then a constant changes nothing."""
-        return (self.seen.shortest == 0) | (self.seen.shortest == self.seen.longest)
+    cdef inline flags is_unsure(self) noexcept nogil:
+        return (self.endings.has_say == 0) & (self.seen.spread > 0) & lengths_vary(self.endings)
+
+    cdef inline real excess(self) noexcept nogil:
+        """A large constant is heard at first, in case it matters. One within a spread stays."""
+        cdef RewardsSeen* seen = self.seen
+        cdef real hearings = self.endings.terminations * (0.5 / HEARING)
+        cdef real heard = LOUDEST * seen.widest / (1 + hearings * hearings)
+        heard = most(heard, seen.spread * (seen.spread / most(size_of(seen.mean), seen.spread)))
+        return seen.mean - clip(seen.mean, -heard, heard)
+
+    cdef inline flags is_in_doubt(self) noexcept nogil:
+        """Whether the agent would be learning the wrong thing, if it did have a say."""
+        return 2 * size_of(self.seen.excess) > size_of(self.seen.mean)
 
     cdef inline real charge(self, Transition* t, const Age* age, real breadth) noexcept nogil:
         """Sets the level, and returns the part of the reward that it accounts for."""
         cdef RewardsSeen* seen = self.seen
-        cdef flags expected = t.terminated & (seen.shortest > 0)
+        cdef flags expected = t.terminated & (self.endings.shortest > 0)
         self.time_episode(t)
-        cdef flags fixed = self.is_fixed()
+        cdef flags fixed = no(lengths_vary(self.endings)), quiet = seen.excess != 0
         cdef real fading = 1 - self.discount + t.leak, lost = where(t.terminated, 1, fading)
         seen.hazard = toward(seen.hazard, where(lost > 0, lost, self.leak), age.share)
         seen.level = most(seen.level, 0)
@@ -125,13 +148,17 @@ cdef class Rewards(Part):
             seen.level = most(
                 seen.level, where(t.terminated | t.truncated, seen.mean / seen.hazard, 0)
             )
-        if not any(fixed):
-            return lost * seen.level
+        cdef real charge = lost * seen.level, level
+        if not any(fixed | quiet):
+            return charge
 
-        # The first way out is not charged for the hope that it ends: its length may be chance.
         cdef real horizon = 1 / seen.hazard, hoped = self.bonus(age, breadth) * horizon
+        level = most(seen.mean - seen.excess, 0) * horizon
+        charge = where(quiet, seen.excess + lost * level, charge)
+        seen.level = where(quiet, seen.excess * horizon + level, seen.level)
+        # The first way out is not charged for the hope that it ends: its length may be chance.
         seen.level = where(fixed, seen.mean * horizon + hoped, seen.level)
-        return where(fixed, seen.mean + where(expected, 1, fading) * hoped, lost * seen.level)
+        return where(fixed, seen.mean + where(expected, 1, fading) * hoped, charge)
 
     cdef int restore(self, dict arrays) except -1:
         cdef RewardsSeen* seen = self.seen

@@ -17,7 +17,7 @@ cdef struct Steps:  # the sizes for the update under way
     # Only the auto rule sets these.
     real breadth  # √n for n active features, whose errors partly cancel
     real youth  # from 1 down to 0
-    real firmness  # the share of its usual sharpness that the policy may have
+    real least_log_sd  # to which a Gaussian is pulled back
     real pace  # the actor's step for a signal that is not in the rewards' unit
     real ripeness  # from 0 up to 1, over the first few hundred horizons
     real gap  # how far a preference may fall below the highest

@@ -5,16 +5,16 @@ from libc.string cimport memcpy, memset
 from pgfast._core.numbers cimport clip, exp, log
 from pgfast._core.simd cimport dot, kernels
 
-cdef double KL = 0.03  # by which a full batch moves a young policy
-cdef double YOUTH = 120  # full batches after which that has halved
+cdef double KL = 0.04  # by which a full batch moves a young policy
+cdef double YOUTH = 90  # full batches after which that has halved
 cdef double OLDEST = 1000  # it falls no further, so an old agent can still change
 cdef double MOST_KL = 0.2  # for the largest step in memory
-cdef double SIZE_MEMORY = 50000  # rows; with more, the falls of its youth would slow a calm policy
+cdef double SIZE_MEMORY = 30000  # rows; with more, the falls of its youth would slow a calm policy
 cdef double ACTOR_RIDGE = 0.003  # for each row
 cdef double WIDEST_GAP = 10  # between preferences, on average; a wider one is slow to undo
 # σ moves more slowly than μ, or it would shrink before μ had arrived. But the more weights μ has,
 # the more of a step goes on their noise, and σ must make up for that.
-cdef double LEAST_SD_STEP = 0.3, FULL_SD_STEP = 350  # the second is in features
+cdef double LEAST_SD_STEP = 0.3, FULL_SD_STEP = 1500  # the second is in weights
 cdef double LEAST_SD = 1e-3, MOST_SD = 0.5  # in halves of the action's range
 # A policy that meets no noise grows brittle. So σ goes below the first only while the noise costs
 # the second, in standard deviations of the advantage, as it does where the range is far too wide.
@@ -196,7 +196,7 @@ cdef class GaussianActor(NaturalActor):
         """The natural gradient of ln σ, and more where μ keeps going one way. Returns its KL."""
         cdef Py_ssize_t a, at, count = self.batch.count()
         cdef double sd = sqrt(count * dot(advantages, advantages, count)), widening
-        cdef double pace = clip(self.rows.size / FULL_SD_STEP, LEAST_SD_STEP, 1)
+        cdef double pace = clip(self.rows.size * self.outputs / FULL_SD_STEP, LEAST_SD_STEP, 1)
         for a in range(self.outputs):
             at = a * self.stride
             widening = dot(advantages, self.excesses + a * self.batch.capacity, count) / 2

@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memset
 from pgfast._core.simd cimport dot, kernels
 
 cdef double CRITIC_RIDGE = 0.01  # rows: only enough to settle what the batch leaves open
-cdef double FARSIGHT = 5  # the critic's returns look this many times as far as the actor's
+cdef double FARSIGHT = 3  # the critic's returns look this many times as far as the actor's
 cdef double MOST_GAMMA = 0.999  # until an episode has terminated, values might be infinite
 cdef int PASSES = 2  # since the returns depend on the fit
 cdef int DIAGONAL_PASSES = 6
@@ -23,6 +23,7 @@ cdef class FittedValues:
     cdef Batch batch
     cdef Rows rows
     cdef Endings* endings
+    cdef Loudness* loudness
     cdef double lam  # for this batch
     cdef double* mean_reward
     cdef double* per_step  # the weights that v would have if every reward were 1
@@ -37,6 +38,7 @@ cdef class FittedValues:
         cdef Py_ssize_t rows = batch.capacity, n = batch.rows.size
         self.dials, self.batch, self.rows = store.dials, batch, batch.rows
         self.endings = <Endings*>store.kept(sizeof(Endings))
+        self.loudness = <Loudness*>store.kept(sizeof(Loudness))
         self.mean_reward, self.per_step = store.numbers(1), store.numbers(n)
         self.values, self.old_values = store.doubles(2 * rows), store.doubles(2 * rows)
         self.errors, self.old_weights = store.doubles(rows), store.doubles(n)
@@ -71,7 +73,10 @@ cdef class FittedValues:
         kernels.add_scaled(advantages, -self.mean_reward[0], self.errors, count)
         if lengths_vary(self.endings):  # it may yet prove to matter, so it only gets quieter
             kernels.scale(self.errors, self.mean_reward[0], count, self.errors)
-            total = magnify(self.endings, variance(advantages, count), variance(self.errors, count))
+            total = magnify(
+                self.loudness, self.endings, variance(advantages, count),
+                variance(self.errors, count),
+            )
             kernels.scale(advantages, total, count, advantages)
             kernels.add_scaled(advantages, 1, self.errors, count)
 

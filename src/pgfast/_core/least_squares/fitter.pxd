@@ -10,7 +10,7 @@ cdef struct Visit:  # a transition, in the terms of least squares
     double lag  # and from A's to the greatest
     double leaning  # how much further than expected the draw went the way that the policy leans
     double reward, ratio, emphasis
-    bint online, ends
+    bint online, on_policy, ends
 
 
 cdef struct Dials:  # the settings; steps and exploration are multiples of their defaults
@@ -31,7 +31,7 @@ cdef class Fitter:
     cdef Dials dials
     cdef Results results
 
-    cdef void begin(self) noexcept nogil
+    cdef void begin(self, double steps) noexcept nogil
     cdef bint measure(self, const double* inputs) noexcept nogil
     cdef bint take(self, Visit* visit) noexcept nogil
     cdef bint write(self) noexcept nogil

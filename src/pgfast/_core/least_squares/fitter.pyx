@@ -11,7 +11,8 @@ include "regression.pxi"
 include "one_step.pxi"
 
 include "batch.pxi"
-include "endings.pxi"
+include "../learning/endings.pxi"
+include "loudness.pxi"
 include "motion.pxi"
 include "critic.pxi"
 include "actor.pxi"
@@ -33,8 +34,8 @@ cdef double LARGEST_WEIGHT = 1e200  # times the largest feature allowed, this is
 cdef class Fitter:
     """What a learner sees of the one subclass. The weights stay as they are between fits."""
 
-    cdef void begin(self) noexcept nogil:
-        """An episode starts."""
+    cdef void begin(self, double steps) noexcept nogil:
+        """An episode starts, or is taken up again after so many steps."""
 
     cdef bint measure(self, const double* inputs) noexcept nogil:
         """Takes in an observation. True if `results.scaling` has changed."""
@@ -103,9 +104,9 @@ cdef class LeastSquaresFitter(Fitter):
         self.rows = self.store.doubles(3 * size + 1)
         self.backup = self.store.doubles((self.vectors + 1) * size)
 
-    cdef void begin(self) noexcept nogil:
-        cdef Endings* endings = self.sequential.critic.endings
-        self.course.is_open = endings.present = endings.trace = endings.link = 0
+    cdef void begin(self, double steps) noexcept nogil:
+        begin_episode(self.sequential.critic.endings, True)
+        self.sequential.critic.endings.length, self.course.is_open = steps, 0
 
     cdef bint measure(self, const double* inputs) noexcept nogil:
         return self.scales.measure(inputs, self.results.scaling)
@@ -117,7 +118,9 @@ cdef class LeastSquaresFitter(Fitter):
         cdef bint follows = visit.online and self.course.is_open != 0
         if visit.x_next and self.dials.gamma:
             self.course.has_future = 1
-        watch_endings(self.sequential.critic.endings, visit)
+        cdef Endings* endings = self.sequential.critic.endings
+        watch_draw(endings, visit.on_policy, visit.leaning, not visit.x_next)
+        watch_length(endings, not visit.x_next, visit.ends, visit.on_policy)
         if not self.tame(visit):
             return False
         if self.is_bandit():

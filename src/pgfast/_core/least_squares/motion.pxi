@@ -6,7 +6,7 @@ from pgfast._core.numbers cimport exp, log
 
 cdef double SLOW = 0.1  # of the way to an unrelated state, in one step
 cdef double RICH = 512  # features; fewer make a poorer critic, and leave less noise to fear
-cdef double MOST_HASTE = 2.5  # a state can change much and still hide a slow effect
+cdef double MOST_HASTE = 1.75  # a state can change much and still hide a slow effect
 
 
 cdef struct Motion:  # fading sums of squares, in the features' units

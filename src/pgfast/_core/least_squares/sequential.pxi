@@ -1,5 +1,4 @@
 cimport cython
-from libc.math cimport sqrt
 
 from pgfast._core.numbers cimport exp, log
 
@@ -10,7 +9,7 @@ cdef enum:
 
 cdef double AMPLE = 4  # rows in a full batch, for each weight and for each step of the horizon
 cdef double LONGEST_HORIZON = 256
-cdef double KEEP = 0.5  # of the covariance, after a full batch: the critic must keep up
+cdef double KEEP = 0.6  # of the covariance, after a full batch: the critic must keep up
 
 
 cdef struct Clock:
@@ -71,8 +70,8 @@ cdef class Sequential:
         cdef double value = self.critic.fit(results.w, results.reward_rate, self.advantages)
         cdef bint afresh = is_setback(self.showing, value)
         cdef Endings* endings = self.critic.endings
-        if endings.has_say and is_in_doubt(endings):
-            afresh, endings.constant = True, 0
+        if endings.has_say and is_in_doubt(self.critic.loudness, endings):
+            afresh, self.critic.loudness.constant = True, 0
         if afresh:
             self.actor.pace[0] = Pace(0, 0, 0, 0)
         # Until something has varied, advantages are rounding errors, which a set KL would magnify.
@@ -87,10 +86,10 @@ cdef class Sequential:
         self.batch.fill[0] = Fill(0, 0)
 
     cdef double exploring(self) noexcept nogil:
-        """The share of steps that try another action. Only those can settle a doubt."""
+        """The share of steps that try another action."""
         cdef const Endings* endings = self.critic.endings
-        cdef double doubt = 1 / sqrt(endings.terminations) if is_in_doubt(endings) else 0
-        return max(EXPLORE / self.horizon(), doubt)
+        cdef bint in_doubt = is_in_doubt(self.critic.loudness, endings)
+        return max(EXPLORE / self.horizon(), doubt(endings) if in_doubt else 0)
 
     cdef bint is_sound(self) noexcept nogil:
         return self.batch.is_sound() and self.clock.horizon > -0.5

@@ -15,6 +15,15 @@ cdef struct Surprise:  # of a draw, with ε its distance from μ in units of σ
     real excess  # ε² − 1
 
 
+cdef struct Tail:  # the means of those, over all draws beyond a bound
+    double noise, excess
+
+
+cdef inline Tail tail_beyond(double draw, double mean, double sd) noexcept nogil:
+    cdef double side = copysign(1, draw), z = (1 - side * mean) / sd, height = hazard(z)
+    return Tail(side * height, z * height)
+
+
 @cython.final
 cdef class Gaussian(Policy):
     """The columns are μ, then s = ln σ. A draw of ±inf stands for all that clips to that bound."""
@@ -78,17 +87,17 @@ cdef class Gaussian(Policy):
         """For a tail, the means over it."""
         cdef real sd = state.sd[self.dimensions + i]
         cdef Surprise of
-        cdef double side, z
+        cdef Tail beyond
         cdef int run
         of.noise = (state.action[i] - state.sums[i]) / sd
         of.excess = of.noise * of.noise - 1
         if unlikely(any(size_of(state.action[i]) == INFINITY)):
             for run in range(LANES):
                 if isinf(lane(state.action[i], run)):
-                    side = copysign(1, lane(state.action[i], run))
-                    z = (1 - side * lane(state.sums[i], run)) / lane(sd, run)
-                    numbers(&of.noise)[run] = side * hazard(z)
-                    numbers(&of.excess)[run] = z * hazard(z)
+                    beyond = tail_beyond(
+                        lane(state.action[i], run), lane(state.sums[i], run), lane(sd, run)
+                    )
+                    numbers(&of.noise)[run], numbers(&of.excess)[run] = beyond.noise, beyond.excess
         return of
 
     cdef void score(self, const State* state, real weight, real* row, bint brief) noexcept nogil:
