@@ -4,6 +4,7 @@
 #include "input_kernels.h"
 #include "matrix_kernels.h"
 #include "pass_kernels.h"
+#include "policy_kernels.h"
 
 #define QUOTE(level) #level
 #define TABLE(level) const pg_kernels pg_kernels_##level
@@ -22,6 +23,7 @@ EXPAND(TABLE, PG_LEVEL) = {
     .add_scaled = add_scaled,
     .add_products = add_products,
     .factorise = factorise,
+    .shifted_odds = shifted_odds,
     .widen = widen,
     .are_within = are_within,
     .are_indices = are_indices,

@@ -97,6 +97,10 @@ typedef struct {
      * its diagonal. A row with no positive pivot becomes 0, and so does its part of a solution. */
     void (*factorise)(double *matrix, ptrdiff_t stride);
 
+    /* exp of each allowed sum less the greatest, or `floor` if that is more. */
+    void (*shifted_odds)(const double *sums, const double *allowed, ptrdiff_t count, double floor,
+                         double *odds);
+
     /* Long inputs. */
     void (*widen)(const void *numbers, pg_number kind, ptrdiff_t count, double *out);
     int (*are_within)(const double *values, ptrdiff_t count, double limit);

@@ -18,6 +18,7 @@
         }                                                                              \
         for (ptrdiff_t v = 0; v < count; v++) {                                        \
             double factor = factors[v];                                                \
+            if (has_base && factor == 0) continue;                                     \
             EACH(b, blocks) {                                                          \
                 type block = AT(const type, rows + v * length + at[b]);                \
                 if (copies) AT(type, copy + v * length + at[b]) = block;               \

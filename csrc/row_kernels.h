@@ -91,13 +91,23 @@ PG_INLINE void sum_long(const double *table, ptrdiff_t width, const uint32_t *ro
         for (ptrdiff_t j = 0; j < width; j += WIDE) AT(wide, sums + j) += TERM(wide, k, j);
 }
 
+PG_INLINE int changes(const double *stretch) {
+    narrow_mask bits = {0};
+    EACH(i, 32 / NARROW) bits |= AT(const narrow_mask, stretch + i * NARROW);
+    return any_narrow((narrow)bits != 0);
+}
+
 PG_INLINE void add_long(double *table, ptrdiff_t width, const uint32_t *rows, const double *values,
                         ptrdiff_t count, const double *change) {
-    for (ptrdiff_t k = 0; k < count; k++) {
-        double *row = table + rows[k], value = values ? values[k] : 1;
-        for (ptrdiff_t j = 0; j < width; j += 32)
-            EACH(i, 32 / WIDE)
-                AT(wide, row + j + i * WIDE) += value * AT(wide, change + j + i * WIDE);
+    /* A critic of action values changes one of its columns, so stretches of zeros are left out. */
+    for (ptrdiff_t start = 0, end; start < width; start = end + 32) {
+        for (end = start; end < width && (count < 4 || changes(change + end));) end += 32;
+        for (ptrdiff_t k = 0; k < count && start < end; k++) {
+            double *row = table + rows[k], value = values ? values[k] : 1;
+            for (ptrdiff_t j = start; j < end; j += 32)
+                EACH(i, 32 / WIDE)
+                    AT(wide, row + j + i * WIDE) += value * AT(wide, change + j + i * WIDE);
+        }
     }
 }
 

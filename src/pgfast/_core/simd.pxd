@@ -75,6 +75,9 @@ cdef extern from "kernels.h" nogil:
             double*, const double*, Py_ssize_t, const double*, Py_ssize_t, Py_ssize_t
         ) noexcept nogil
         void (*factorise)(double*, Py_ssize_t) noexcept nogil
+        void (*shifted_odds)(
+            const double*, const double*, Py_ssize_t, double, double*
+        ) noexcept nogil
         void (*widen)(const void*, Number, Py_ssize_t, double*) noexcept nogil
         bint (*are_indices)(const double*, Py_ssize_t, double) noexcept nogil
         bint (*are_within)(const double*, Py_ssize_t, double) noexcept nogil

@@ -18,7 +18,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from pgfast import columns, limits
-from pgfast._pieces import is_finite
+from pgfast._pieces import NUMBERS, is_finite
 from pgfast.checks import show
 from pgfast.errors import DivergenceError
 
@@ -26,7 +26,8 @@ cnp.import_array()
 
 cdef enum:
     SHORT = 32  # numbers in a row, up to which one pass over all rows beats one over each
-    PIECE = 1 << 20  # numbers between chances to answer Ctrl-C
+
+cdef Py_ssize_t PIECE = NUMBERS
 
 
 @cython.internal
@@ -99,7 +100,8 @@ cdef class Rows:
     cdef int survey(self) except -1:
         """For rows that are read twice: checks all at once, if the features ask only a range."""
         cdef FeatureMap features = self.reader.learner.features
-        if self.listed and 0 < features.inputs <= SHORT:  # long ones are quicker read again
+        # Fresh memory for long rows would cost as much as reading them again.
+        if self.listed and 0 < features.inputs <= SHORT:
             tabulate(self)
         cdef Py_ssize_t start, size = self.count * self.length
         cdef double largest = features.largest_input

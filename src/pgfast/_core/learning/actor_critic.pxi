@@ -12,7 +12,12 @@ cdef inline Status update(Recipe parts, Transition* t, bint brief) noexcept nogi
             return DIVERGED
         if not (Recipe is AnyParts and parts.critic.ignores_policy):
             parts.policy.prepare(t.next, brief)
-    if unlikely(not follow(parts, t, parts.critic.error(parts.weights, t), brief)):
+        if not brief:
+            parts.weights.standing = parts.critic.columns.first  # that step does not wait for δ
+    cdef bint followed = follow(parts, t, parts.critic.error(parts.weights, t), brief)
+    if per_action and not brief:
+        parts.weights.standing = 0
+    if unlikely(not followed):
         return DIVERGED
     cdef Estimates* estimates = parts.critic.estimates
     estimates.reward_rate += parts.rule.steps.reward * estimates.td_error

@@ -3,10 +3,11 @@ from libc.math cimport INFINITY
 
 from pgfast._core.numbers cimport (
     LANES, ROW_BLOCK, Random, any, blocks, blocks_for, cell_flags, cells, clip, column_at,
-    end_block, everywhere, exp, fill, flags, in_any_column, likely, most, most_in_block, real,
-    row_dot, row_most, running_totals, size_of, spread, totals_passed, uniform, unlikely, where,
-    within
+    end_block, everywhere, exp, fill, flags, in_any_column, lane, likely, most, most_in_block,
+    numbers, real, row_dot, row_most, running_totals, size_of, spread, totals_passed, uniform,
+    unlikely, where, within
 )
+from pgfast._core.simd cimport kernels
 from pgfast._core.state cimport State
 
 
@@ -133,6 +134,12 @@ cdef inline void take_odds(State* state, real shift, bint brief) noexcept nogil:
 
 cdef void take_shifted_odds(State* state, flags shifted, real floor) noexcept nogil:
     cdef Py_ssize_t b
+    if LANES == 1 and state.choices > 4 * ROW_BLOCK:
+        kernels.shifted_odds(
+            numbers(state.sums), numbers(state.allowed), state.choices, lane(floor, 0),
+            numbers(state.odds),
+        )
+        return
     take_odds(state, where(shifted, row_most(state.sums, state.allowed, state.choices), 0), False)
     for b in range(blocks_for(state.choices)):
         blocks(state.odds)[b] = most(blocks(state.odds)[b], blocks(state.allowed)[b] * floor)

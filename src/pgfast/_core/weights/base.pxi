@@ -54,6 +54,7 @@ cdef class Weights(Part):
     cdef real* rate
     cdef real* direct
     cdef real decay
+    cdef Py_ssize_t standing  # columns, from the first, that `foresee` may leave as it last did
     cdef double most_carry
     cdef const Drift* drift
 
@@ -408,7 +409,7 @@ cdef inline bint foresee_from_raw(
     cdef cell_flags sound = fill(0) == 0
     cdef cells total
     cdef Move move
-    for b in range(end_block(brief, self.block_count)):
+    for b in range(first_block(brief, self.standing // SPAN), end_block(brief, self.block_count)):
         has_trace = self.has_traces if brief else b * SPAN >= self.first_traced
         total = blocks(next.raw)[b]
         move = plan(

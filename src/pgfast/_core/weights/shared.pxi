@@ -102,14 +102,14 @@ cdef class SharedWeights(Weights):
 
     cdef bint foresee(self, const Transition* t, real error, bint brief) noexcept nogil:
         cdef double* first = self.tables[0].cells
-        cdef Py_ssize_t i
-        for i in range(self.kit.claim_count):
+        cdef Py_ssize_t i, stands = self.standing > 0  # the policy's claim comes first
+        for i in range(stands, self.kit.claim_count):
             if not self.plan(&self.kit.claims[i], t, error):
                 return False
         self.proposed = self.current
         if not self.in_place:
             self.proposed = first + (self.current == first) * self.kit.claim_count * self.pitch
-        for i in range(self.kit.claim_count):
+        for i in range(stands, self.kit.claim_count):
             self.propose(&self.kit.claims[i], i * self.pitch, t, error)
         return self.is_sound(t.next) and self.add_drift(t.next)
 
