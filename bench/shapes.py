@@ -125,11 +125,11 @@ def race_steps(race, shape, actions, kind="td_error", target=2):
     ours, peer = race(replay.repeating(episodes, agent), in_numba)
     replay.assert_learned_the_same(agent, learner, peer.result, episodes)
     rows = [(ours.ns, "Numba, one call", peer.ns, target)]
-    if peer.ns < target * ours.ns and kind == "td_error" and shutil.which("cc"):
-        vectors = 2 if isinstance(shape.features, features.PerAction) else 1 + actions
-        floor = traffic.of_episodes(shape.features, episodes, vectors)
-        ours, floor = timing.race(replay.repeating(episodes, agent), floor)
-        if floor.ns >= traffic.NEAR * ours.ns:
-            return [(*rows[0][:3], None), (ours.ns, traffic.AGAINST, floor.ns, traffic.NEAR)]
-        rows.append((ours.ns, traffic.AGAINST, floor.ns, None))
+    if peer.ns < target * ours.ns and shutil.which("cc"):
+        parts = traffic.of_step(shape.features, episodes, actions, kind)
+        ours, *parts = timing.race(replay.repeating(episodes, agent), *parts)
+        floor = sum(part.ns for part in parts)
+        if floor >= traffic.NEAR * ours.ns:
+            return [(*rows[0][:3], None), (ours.ns, traffic.AGAINST, floor, traffic.NEAR)]
+        rows.append((ours.ns, traffic.AGAINST, floor, None))
     return rows

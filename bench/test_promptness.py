@@ -38,7 +38,7 @@ def reinforce(basis, steps):
 def last_step():
     agent = pgfast.Agent(features.Fourier(*ANGLES, order=499), 3, estimator="reinforce", **STEPS)
     agent.start((0, 0))
-    for _ in range(600):
+    for _ in range(2000):
         agent.step((0, 0), 1.0)
     return partial(agent.step, None, 1.0, True)
 

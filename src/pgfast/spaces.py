@@ -348,12 +348,6 @@ def actions_of(env: Any) -> Choices | Ranges:
 def require_fit(actions: Choices | Ranges, env: Any) -> None:
     """Raise unless these are the environment's actions. Where it has no bound, any will do."""
     layout, leaves = _survey(env.action_space)
-    if (
-        isinstance(actions, Choices)
-        and layout == _INTEGER == actions.form
-        and (leaves[0].n, leaves[0].start) == (*actions.sizes, *actions.start)
-    ):
-        return  # without arrays, which would take a tenth of the set-up of a sweep's run
     if layout != actions.form or not all(
         ((theirs == ours) | np.isinf(theirs)).all()
         for theirs, ours in zip(_ends(leaves), actions.ends, strict=True)
