@@ -90,7 +90,7 @@ class Waves(Features):
         return _lay_out(self.inputs, self.waves, self.frequency, self.seed)
 
     def _scaled(self, mean: NDArray[np.float64], scale: NDArray[np.float64]) -> Features:
-        return Waves(**self._arguments | {"mean": mean, "scale": scale})
+        return self._from_arguments(self._arguments | {"mean": mean, "scale": scale})
 
 
 def _lay_out(inputs: int, waves: int, frequency: float, seed: int) -> NDArray[np.float64]:

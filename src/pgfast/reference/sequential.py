@@ -120,6 +120,10 @@ class Actor:
         self.earlier: Any = 0.0
         self.centre: Any = 0.0  # the mean of the rows that are in the covariance
 
+    @property
+    def youth(self) -> float:
+        return 1 / (1 + self.age / YOUTH)
+
     def step_size(self, size: float, share: float, rows: int) -> float:
         """The one that gives a set KL on average, from the KL of a unit step."""
         self.steps, self.age = self.steps + 1, min(self.age + share, OLDEST)
@@ -128,7 +132,7 @@ class Actor:
         self.peak = max(size, (1 - rate) * self.peak)
         if self.size <= 1e-280:
             return 0.0
-        return math.sqrt(min(KL * share / (1 + self.age / YOUTH) / self.size, MOST_KL / self.peak))
+        return math.sqrt(min(KL * share * self.youth / self.size, MOST_KL / self.peak))
 
     def improve(
         self,
@@ -222,9 +226,10 @@ class Sequential:
 
     @property
     def haste(self) -> float:
-        """The power of λ for one step: greater if states change fast, or features are many."""
+        """The power of λ for one step: greater for fast states, many features and a young agent."""
         speed = self.moved / self.spread if self.spread > 1e-280 else 1
-        return min(max(speed / SLOW, 1) * math.sqrt(min(self.size / RICH, 1)), MOST_HASTE)
+        haste = min(max(speed / SLOW, 1) * math.sqrt(min(self.size / RICH, 1)), MOST_HASTE)
+        return haste * math.sqrt(self.actor.youth)
 
     def add(self, row: Row, ends: bool, gamma: float) -> bool:
         """Take in a row. True if the weights should be written."""

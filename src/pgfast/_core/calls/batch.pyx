@@ -17,8 +17,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pgfast import columns, limits
-from pgfast._pieces import NUMBERS, is_finite
+from pgfast import _pieces, columns, limits
+from pgfast._pieces import is_finite
 from pgfast.checks import show
 from pgfast.errors import DivergenceError
 
@@ -27,7 +27,7 @@ cnp.import_array()
 cdef enum:
     SHORT = 32  # numbers in a row, up to which one pass over all rows beats one over each
 
-cdef Py_ssize_t PIECE = NUMBERS
+cdef Py_ssize_t PIECE = _pieces.NUMBERS
 
 
 @cython.internal

@@ -91,6 +91,9 @@ cdef class NaturalActor:
                 size += dot(self.changes, self.changes, count) / count
         return max(size, 0) / 2
 
+    cdef inline double youth(self) noexcept nogil:
+        return 1 / (1 + self.pace.age / YOUTH)
+
     cdef double step_size(self, double size, double share) noexcept nogil:
         """It changes slowly, so that a batch with a rare large outcome keeps its weight."""
         cdef Pace* pace = self.pace
@@ -101,7 +104,7 @@ cdef class NaturalActor:
         pace.peak = max(size, (1 - rate) * pace.peak)
         if not pace.size > TINY:
             return 0
-        cdef double kl = KL * share / (1 + pace.age / YOUTH)
+        cdef double kl = KL * share * self.youth()
         return self.dials.actor * sqrt(min(kl / pace.size, MOST_KL / pace.peak))
 
 

@@ -26,8 +26,11 @@ cdef void watch_motion(Motion* motion, Ridge ridge, const Visit* visit) noexcept
     motion.spread += spread
 
 
-cdef double paced(double lam, Motion motion, Py_ssize_t size) noexcept nogil:
-    """λ for one step. `lam` is that for a slow step on rich features."""
+cdef double paced(double lam, Motion motion, Py_ssize_t size, double youth) noexcept nogil:
+    """λ for one step. `lam` is that for a young agent's slow step on rich features.
+
+    An old agent's small steps average the noise away, and leave the critic's bias to fear.
+    """
     cdef double speed = motion.moved / motion.spread if motion.spread > TINY else 1
     cdef double haste = max(speed / SLOW, 1) * sqrt(min(size / RICH, 1))
-    return exp(min(haste, MOST_HASTE) * log(lam)) if lam > TINY else 0
+    return exp(min(haste, MOST_HASTE) * sqrt(youth) * log(lam)) if lam > TINY else 0

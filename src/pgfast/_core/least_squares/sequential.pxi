@@ -66,7 +66,8 @@ cdef class Sequential:
     cdef void write(self, const Results* results, bint rewards_vary) noexcept nogil:
         cdef double share = min(self.batch.count() / self.full_batch(), 1)
         cdef double keep = exp(share * log(KEEP) * min(self.dials.critic or 1, 50))
-        self.critic.lam = paced(self.dials.lam, self.motion[0], self.batch.rows.size)
+        cdef double youth = self.actor.youth()
+        self.critic.lam = paced(self.dials.lam, self.motion[0], self.batch.rows.size, youth)
         cdef double value = self.critic.fit(results.w, results.reward_rate, self.advantages)
         cdef bint afresh = is_setback(self.showing, value)
         cdef Endings* endings = self.critic.endings
