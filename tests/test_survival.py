@@ -242,3 +242,14 @@ def test_a_log_teaches_the_better_action_even_if_the_logger_shunned_it(name):
         action = answer if right else 1 - answer
         pupil.agent.update(obs, action, float(right), None, True, prob=0.1 if right else 0.9)
     assert pupil.knows()
+
+
+@pytest.mark.parametrize("features", [Tabular(1), pgfast.features.Dense(1)], ids=["table", "dense"])
+@pytest.mark.parametrize("reward", [1, -1])
+def test_rows_in_a_regular_order_are_not_taken_for_episodes_of_one_length(features, reward):
+    """Action 0 goes on and action 1 ends the episode, so the reward's sign decides."""
+    agent, obs = Agent(features, 2, gamma=0.9, seed=0), 0 if features == Tabular(1) else [1]
+    for _ in range(3000):
+        for action in (0, 1):
+            agent.update(obs, action, reward, obs, terminated=action == 1, prob=0.5)
+    assert agent.probs(obs)[int(reward < 0)] > 0.9

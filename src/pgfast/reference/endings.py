@@ -48,7 +48,8 @@ class Endings(NamedTuple):
                 totals=e.totals + last * surprise,
                 squares=e.squares + last**2 * (surprise**2 + hazard * (1 - hazard)) / 2,
             )
-        shortest = min(e.shortest, t.length) if terminated else e.shortest
+        known = t.length if t.online else 1  # a log's rows may come in any order
+        shortest = min(e.shortest, known) if terminated else e.shortest
         e = e._replace(shortest=shortest, longest=max(e.longest, t.length))
         if not on_policy:  # nothing shows what another policy's draws had to do with it
             e = e._replace(has_say=e.has_say or e.lengths_vary)

@@ -68,13 +68,14 @@ cdef inline void watch_draw(Endings* e, flags runs, real leant, flags terminated
 
 
 cdef inline void watch_length(
-    Endings* e, flags terminated, flags over, bint on_policy
+    Endings* e, flags terminated, flags over, bint online, bint on_policy
 ) noexcept nogil:
     """Without a say, lengths stay alike as the agent learns."""
     cdef real length = e.length + 1
-    cdef flags shorter = terminated & ((e.shortest == 0) | (length < e.shortest))
+    cdef real known = length if online else spread(1)  # a log's rows may come in any order
+    cdef flags shorter = terminated & ((e.shortest == 0) | (known < e.shortest))
     e.length, e.longest = length, most(e.longest, length)
-    e.shortest = where(shorter, length, e.shortest)
+    e.shortest = where(shorter, known, e.shortest)
     if not on_policy:  # nothing shows what another policy's draws had to do with it
         e.has_say = where(lengths_vary(e), 1, e.has_say)
     if any(over):

@@ -113,7 +113,7 @@ cdef class Rewards(Part):
         cdef flags unsure = self.is_unsure()
         if unlikely(any(unsure)) and on_policy:
             watch_draw(e, unsure, leaning(t.now, self.dimensions), t.terminated)
-        watch_length(e, t.terminated, t.terminated | t.truncated, on_policy)
+        watch_length(e, t.terminated, t.terminated | t.truncated, is_online(t), on_policy)
         self.seen.excess, unsure = spread(0), self.is_unsure()
         if unlikely(any(unsure)):
             self.seen.excess = where(unsure & self.improves, self.excess(), 0)

@@ -120,7 +120,7 @@ cdef class LeastSquaresFitter(Fitter):
             self.course.has_future = 1
         cdef Endings* endings = self.sequential.critic.endings
         watch_draw(endings, visit.on_policy, visit.leaning, not visit.x_next)
-        watch_length(endings, not visit.x_next, visit.ends, visit.on_policy)
+        watch_length(endings, not visit.x_next, visit.ends, visit.online, visit.on_policy)
         if not self.tame(visit):
             return False
         if self.is_bandit():
