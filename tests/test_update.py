@@ -25,8 +25,9 @@ def twins(features, actions, **settings):
 
 @pytest.mark.parametrize("estimator", STEPWISE)
 def test_update_is_a_step_without_traces(estimator):
+    """The level is given, since only an episode's own steps show how long it is."""
     features, observe = MAPS["Tiles"]
-    stepped, updated = twins(features, 3, estimator=estimator, lam=0)
+    stepped, updated = twins(features, 3, estimator=estimator, lam=0, initial_value=0)
     rng = np.random.default_rng(0)
     obs = observe(rng, 3)
     action = stepped.start(obs)
