@@ -11,7 +11,7 @@ import numpy as np
 
 import pgfast
 
-FIRST_SEED = 3000  # the rule was tuned on lower ones
+FIRST_SEED = 4000  # the rule was tuned on lower ones
 MARKS = {
     "Hopper-v5": 2900,
     "HalfCheetah-v5": 4500,

@@ -296,6 +296,12 @@ def test_for_env_gives_many_inputs_waves_and_with_a_gamma_plays_no_step(inputs, 
     assert (agent.estimator, agent.gamma) == ("least_squares", 0.9)
 
 
+def test_for_env_gives_a_gaussian_policy_smooth_waves():
+    env = Untouchable(7)
+    env.action_space = BOX
+    assert pgfast.Agent.for_env(env, gamma=0.9).features == F.Waves(7)
+
+
 def test_for_env_gives_least_squares_waves_even_over_few_inputs():
     agent = pgfast.Agent.for_env(Untouchable(2), estimator="least_squares", gamma=0.9)
     assert agent.features == F.Waves(2, frequency=2)

@@ -54,7 +54,7 @@ def for_env(
             elif settings.estimator == "least_squares" or (
                 is_open(keywords) and not needs_steps(keywords) and inputs.want_waves
             ):
-                features = inputs.waves(seed)
+                features = inputs.waves(seed, settings.continuous)
                 if keywords.get("gamma") is None and not settings.average_reward:
                     # Where an agent can fall, so long a view would make it afraid to move.
                     is_long = lasts(task, actions, LONG_EPISODE, seed)
@@ -135,10 +135,11 @@ class Inputs:
         """A row of the inputs' declared lows, and one of their highs."""
         return np.hstack([_declared(part) for part in self.parts]).clip(-PLACEHOLDER, PLACEHOLDER)
 
-    def waves(self, seed: int) -> Features:
+    def waves(self, seed: int, smooth: bool) -> Features:
         """Return the standardised inputs, and random waves over them."""
         waves = min(max(QUICK_FIT - 1 - self.count, 32), 256)
-        frequency = round(min(waves ** (1 / self.count), SHARPEST), 1)  # as on a grid of so many
+        # A choice has edges, which are as sharp as on a grid of so many points. A mean has none.
+        frequency = 1 if smooth else round(min(waves ** (1 / self.count), SHARPEST), 1)
         return self._wrap(Waves(self.count, waves, frequency=frequency, seed=seed))
 
     def table(self) -> Features:
