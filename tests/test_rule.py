@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from gymnasium.spaces import Box
 
 import pgfast
 from bench import marks
@@ -149,3 +150,16 @@ def test_a_thermostat_under_average_reward_settles_on_no_poor_habit(seed):
         temperature += 0.4 * level - 0.05 * (temperature - 10)
         level = agent.step([temperature], -abs(temperature - 21))
     assert agent.reward_rate > -0.7
+
+
+@pytest.mark.parametrize("actions", [2, Box(-1, 1, (1,))], ids=["softmax", "gaussian"])
+def test_a_quietened_constant_agrees_with_the_reference(actions):
+    agents = [kind(Tabular(2), actions, seed=0) for kind in (pgfast.Agent, reference.Agent)]
+    for side, luck in np.random.default_rng(0).random((400, 2)):
+        for agent in agents:
+            if agent.done:
+                agent.start(0)
+            agent.step(int(side < 0.5), 100 + side, luck < 0.2)
+    assert agents[1].memory.rule.rewards.doubt > 0
+    assert agents[0].value(0) == pytest.approx(agents[1].value(0), rel=1e-9)
+    np.testing.assert_allclose(agents[0].theta, agents[1].theta, rtol=1e-7, atol=1e-9)
