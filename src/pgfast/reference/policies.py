@@ -113,7 +113,7 @@ class Gaussian:
 
     def leaning(self, action: Array) -> float:
         """Away from the middle of the range, and toward its own mean."""
-        noise = ((action - self.mean) / self.sd).clip(-10, 10)
+        noise = self.surprise(action)[0].clip(-10, 10)
         return float(np.sum(noise * self.mean.clip(-1, 1) + (1 - noise**2) / 4))
 
     def entropy_gradient(self) -> Array:

@@ -151,19 +151,14 @@ cdef class AutoRule(StepRule):
         seen.ends = toward(seen.ends, where(over, 1, self.leak), self.age.share)
         if not self.choices:
             if unlikely(any(self.rewards.is_in_doubt())):
-                least_s = most(least_s, log(self.doubt() * (1 / 3.0) + 1e-300) * 0.5)
+                least_s = most(least_s, log(self.rewards.doubt() * (1 / 3.0) + 1e-300) * 0.5)
             self.steps.least_log_sd = least_s
             self.steps.ripeness = least(seen.age * most(seen.ends, 0.01) * (1 / 300.0), 1)
             return
         if unlikely(any(over)):
-            ends = most(seen.ends, self.doubt() * (2 / EXPLORING))
+            ends = most(seen.ends, self.rewards.doubt() * (2 / EXPLORING))
             seen.gap = where(over, self.gap_for(ends), seen.gap)
         self.steps.gap = firmness * where(seen.gap > 0, seen.gap, self.widest)
-
-    cdef inline real doubt(self) noexcept nogil:
-        if not any(self.rewards.is_in_doubt()):
-            return spread(0)
-        return where(self.rewards.is_in_doubt(), doubt(self.rewards.endings), 0)
 
     cdef real gap_for(self, real ends) noexcept nogil:
         return log(spread(max(self.choices, 1) / EXPLORING) / ends)

@@ -135,6 +135,10 @@ cdef class Rewards(Part):
         """Whether the agent would be learning the wrong thing, if it did have a say."""
         return 2 * size_of(self.seen.excess) > size_of(self.seen.mean)
 
+    cdef inline real doubt(self) noexcept nogil:
+        """The share of steps that must explore meanwhile."""
+        return where(self.is_in_doubt(), doubt(self.endings), 0)
+
     cdef inline real charge(self, Transition* t, const Age* age, real breadth) noexcept nogil:
         """Sets the level, and returns the part of the reward that it accounts for."""
         cdef RewardsSeen* seen = self.seen
