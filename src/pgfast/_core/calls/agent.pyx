@@ -3,7 +3,7 @@
 cimport cython
 from libc.math cimport fabs
 
-from pgfast._core.calls.batch cimport Rows, as_column, at_row, breathe
+from pgfast._core.calls.batch cimport Rows, as_column, at_row, breathe, read_once
 from pgfast._core.calls.reader cimport check_prob
 from pgfast._core.calls.shared cimport LearnerCore
 from pgfast._core.features.base cimport Vector, encode
@@ -251,6 +251,7 @@ cdef class Logged:
     cdef const double* probs
     cdef double reward, prob
     cdef bint ends
+    cdef bint are_alike  # the first row's observation stands for all in the check
 
     def __cinit__(self, Rows before not None, Rows after, actions, rewards, ends, probs):
         cdef Learner learner = before.reader.learner
@@ -259,9 +260,10 @@ cdef class Logged:
                 f"next_obs has {after.count} rows, but obs has {before.count}. Pass one for each."
             )
         self.before, self.after = before, after
-        before.survey()
-        if after is not None:
-            after.survey()
+        read_once([before] if after is None else [before, after])
+        self.are_alike = before.sound and before.masks is None and (
+            after is None or after.sound and after.masks is None and after.length == before.length
+        )
         space = learner.actions.space
         actions = space.encode_all(as_column(space.flatten_all(actions), "actions"))
         self.actions = before.beside(actions, "actions", action_width(learner))
@@ -284,12 +286,12 @@ cdef class Logged:
         if not fabs(self.reward) <= LARGEST_SUM:
             read_number(self.reward, "reward")  # for its error
         self.prob = check_prob(learner, self.probs[i]) if self.probs else 0
-        if only_checks:
+        if not only_checks:
+            self.before.load(i, learner.spare)
+        elif i == 0 or not self.are_alike:
             self.before.check(i, learner.spare)
             if not self.ends:
                 self.after.check(i, learner.stream.next)
-        else:
-            self.before.load(i, learner.spare)
         if not learner.actions.adopt(action, learner.spare):
             numbers = copy_out(action, action_width(learner))
             raise learner.actions.refusal(numbers.squeeze(), "action")

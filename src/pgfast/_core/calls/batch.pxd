@@ -39,6 +39,7 @@ cdef class Rows:
             self.borrower = NULL
 
 
+cdef int read_once(list batches) except -1
 cdef object as_column(values, str name)
 cdef object at_row(const Py_ssize_t* row)
 

@@ -4,7 +4,7 @@ cimport cython
 cimport numpy as cnp
 from libc.float cimport DBL_MAX
 from libc.stdlib cimport free
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from pgfast._core.calls.reader cimport count_allowed, may_have_names
 from pgfast._core.features.base cimport FeatureMap
@@ -80,16 +80,14 @@ cdef class Rows:
             if cnp.PyArray_TYPE(self.array) == cnp.NPY_DOUBLE:
                 self.data = data_of(self.array)
             if self.count:  # one row shows whether they all have a valid shape
-                while i + 1 < self.count and is_unused(self, i):
-                    i += 1
+                i = first_used(self)
                 first = obs[i] if cnp.PyArray_CheckExact(obs) else self.array[i]
                 with at_row(&i):
                     reader.learner.features.copy(first, x, name)
                 self.length = self.array.size // self.count
+                self.lends = can_lend(self)
                 if self.length <= SHORT:
                     self.survey()
-                elif self.data and reader.learner.features.is_identity:
-                    self.lends = not reader.learner.settings.separates_critic  # which reads later
         if masks is not None:
             take_masks(self, masks, masks_name)
 
@@ -98,11 +96,8 @@ cdef class Rows:
         free(self.starts.data)
 
     cdef int survey(self) except -1:
-        """For rows that are read twice: checks all at once, if the features ask only a range."""
+        """Checks an array's rows all at once, if the features ask only a range."""
         cdef FeatureMap features = self.reader.learner.features
-        # Fresh memory for long rows would cost as much as reading them again.
-        if self.listed and 0 < features.inputs <= SHORT:
-            tabulate(self)
         cdef Py_ssize_t start, size = self.count * self.length
         cdef double largest = features.largest_input
         if self.sound or not size or not (features.is_identity or largest == DBL_MAX):
@@ -118,7 +113,7 @@ cdef class Rows:
         return 0
 
     cdef int check(self, Py_ssize_t i, State* state) except -1:
-        """`load`, but it may leave out the numbers. It is quickest after a `survey`."""
+        """`load`, but it may leave out the numbers. It is quickest after `read_once`."""
         if not self.sound or self.length > state.x[0].capacity:
             return self.load(i, state)
         state.x[0].length = self.length
@@ -244,6 +239,13 @@ cdef bint is_unused(Rows rows, Py_ssize_t i) except -1:
     return rows.unused is not None and i < len(rows.unused) and rows.unused[i]
 
 
+cdef Py_ssize_t first_used(Rows rows) except -1:
+    cdef Py_ssize_t i = 0
+    while i + 1 < rows.count and is_unused(rows, i):
+        i += 1
+    return i
+
+
 cdef object or_own(masks, list own):
     """Where no mask is given, the one that the observation holds."""
     if all([mask is None for mask in own]):
@@ -255,20 +257,59 @@ cdef object or_own(masks, list own):
     return masks
 
 
-cdef int tabulate(Rows rows) except -1:
-    """Turns listed rows, which the features take at one length, into an array."""
+cdef int read_once(list batches) except -1:
+    """Readies `Rows` of one count for being checked first and learned from after.
+
+    Listed rows go to one array for them all, which the allocator can keep from call to call.
+    """
+    cdef Rows rows
+    cdef list listed = [rows for rows in batches if rows.listed is not None]
+    cdef Py_ssize_t length = first_length(listed[0]) if listed else 0
+    if length and (<Rows>listed[0]).count * length <= limits.BATCH_NUMBERS:
+        tables = np.empty((len(listed), (<Rows>listed[0]).count, length))
+        for i, rows in enumerate(listed):
+            tabulate(rows, tables[i], length)
+    for rows in batches:
+        rows.survey()
+    return 0
+
+
+cdef Py_ssize_t first_length(Rows rows) except -1:
     cdef Vector* x = rows.reader.learner.stream.next.x[0]
-    cdef Py_ssize_t i = 0, length = rows.reader.learner.features.inputs
-    rows.array = np.zeros((rows.count, length))
-    cdef double* data = data_of(rows.array)
+    cdef Py_ssize_t i = first_used(rows)
+    with at_row(&i):
+        copy_object(rows, rows.listed[i], x)
+    return 0 if x.paired else x.length
+
+
+cdef int tabulate(Rows rows, table, Py_ssize_t length) except -1:
+    """Moves listed rows to the table, if they all have its length."""
+    cdef Vector* x = rows.reader.learner.stream.next.x[0]
+    cdef double* data = data_of(table)
+    cdef Py_ssize_t i = 0
+    cdef bint sound = True
     with at_row(&i):
         for i in range(rows.count):
-            if not is_unused(rows, i):
-                copy_object(rows, rows.listed[i], x)
-                copy_numbers(data + i * length, x.input, length)
             breathe(i)
-    rows.data, rows.length, rows.listed = data, length, None
+            if is_unused(rows, i):
+                memset(data + i * length, 0, length * sizeof(double))
+                continue
+            copy_object(rows, rows.listed[i], x)
+            if x.length != length or x.paired:
+                return 0
+            sound &= rows.reader.learner.features.usable(x)
+            copy_numbers(data + i * length, x.input, length)
+    rows.array, rows.data, rows.length, rows.listed, rows.sound = table, data, length, None, sound
+    rows.lends = can_lend(rows)
     return 0
+
+
+cdef bint can_lend(Rows rows) except -1:
+    """A critic apart reads the row later."""
+    return (
+        rows.length > SHORT and rows.data != NULL and rows.reader.learner.features.is_identity
+        and not rows.reader.learner.settings.separates_critic
+    )
 
 
 cdef int keep_all(Rows rows, list obs, Vector* x) except -1:

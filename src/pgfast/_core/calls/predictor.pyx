@@ -1,6 +1,6 @@
 """The methods of `pgfast.Predictor` that users call in loops."""
 
-from pgfast._core.calls.batch cimport Rows, at_row, breathe
+from pgfast._core.calls.batch cimport Rows, at_row, breathe, read_once
 from pgfast._core.calls.shared cimport LearnerCore
 from pgfast._core.inputs cimport read_number
 from pgfast._core.learning.learner cimport Claim
@@ -42,7 +42,7 @@ cdef class PredictorCore(LearnerCore):
         cdef const double* column
         rows = Rows(self, obs, None, "obs", "masks")
         column = rows.beside(targets, "targets", 1)
-        rows.survey()
+        read_once([rows])
         with at_row(&i):
             for i in range(rows.count):
                 rows.check(i, self.learner.stream.next)
