@@ -4,22 +4,29 @@
 
 #include "vectors.h"
 
-#define PANEL 4                  /* rows of a product that are summed at once */
-#define TILE (WIDE == 8 ? 1 : 2) /* and vectors of each */
+#define PANEL 4 /* rows of a product that are summed at once */
 
-/* PANEL rows of out += sign a'b, from the block that holds column `first`. */
+/* PANEL rows of out += sign a'b, in so many vectors from column j on. */
+PG_INLINE void add_tile(double *out, int sign, const double *a, ptrdiff_t a_stride, const double *b,
+                        ptrdiff_t stride, ptrdiff_t depth, ptrdiff_t j, int vectors) {
+    wide sums[PANEL][4];
+    EACH(i, PANEL) EACH(v, vectors) sums[i][v] = AT(wide, out + i * stride + j + v * WIDE);
+    for (ptrdiff_t k = 0; k < depth; k++)
+        EACH(i, PANEL) EACH(v, vectors) {
+            wide product = a[k * a_stride + i] * AT(wide, b + k * stride + j + v * WIDE);
+            sums[i][v] = sign > 0 ? sums[i][v] + product : sums[i][v] - product;
+        }
+    EACH(i, PANEL) EACH(v, vectors) AT(wide, out + i * stride + j + v * WIDE) = sums[i][v];
+}
+
+/* The same from the block that holds column `first`, in tiles as wide as the registers allow. */
 PG_INLINE void add_panel(double *out, int sign, const double *a, ptrdiff_t a_stride,
                          const double *b, ptrdiff_t stride, ptrdiff_t depth, ptrdiff_t first) {
-    for (ptrdiff_t j = first & -DENSE_BLOCK; j < stride; j += TILE * WIDE) {
-        wide sums[PANEL][TILE];
-        EACH(i, PANEL) EACH(v, TILE) sums[i][v] = AT(wide, out + i * stride + j + v * WIDE);
-        for (ptrdiff_t k = 0; k < depth; k++)
-            EACH(i, PANEL) EACH(v, TILE) {
-                wide product = a[k * a_stride + i] * AT(wide, b + k * stride + j + v * WIDE);
-                sums[i][v] = sign > 0 ? sums[i][v] + product : sums[i][v] - product;
-            }
-        EACH(i, PANEL) EACH(v, TILE) AT(wide, out + i * stride + j + v * WIDE) = sums[i][v];
-    }
+    ptrdiff_t j = first & -DENSE_BLOCK;
+    for (int vectors = WIDE == 8 ? 4 : 2; j + vectors * WIDE <= stride; j += vectors * WIDE)
+        add_tile(out, sign, a, a_stride, b, stride, depth, j, vectors);
+    for (; WIDE == 8 && j < stride; j += WIDE)
+        add_tile(out, sign, a, a_stride, b, stride, depth, j, 1);
 }
 
 static void add_products(double *out, const double *a, ptrdiff_t a_stride, const double *b,
