@@ -1,4 +1,5 @@
 /* From an observation to its features. */
+#include "dense_kernels.h"
 #include "kernels.h"
 #include "maths.h"
 #include "tile_kernels.h"
@@ -144,21 +145,30 @@ static void fourier(const pg_waves *shared, const double *input, double *scratch
     }
 }
 
+/* The exponents of so many blocks of bumps, from bump `first` on. */
+PG_INLINE void exponents(const pg_bumps *bumps, const double *input, double *restrict x,
+                         ptrdiff_t first, int blocks, int alike) {
+    ptrdiff_t inputs = bumps->inputs;
+    wide squares[4] = {0};
+    for (ptrdiff_t d = 0; d < inputs; d++)
+        EACH(v, blocks * PARTS) {
+            ptrdiff_t at = (first + v / PARTS * DENSE_BLOCK) * inputs + d * DENSE_BLOCK;
+            at += v % PARTS * WIDE;
+            wide gap = input[d] - AT(wide, bumps->centers + at);
+            if (alike) gap *= bumps->sharpness[d * DENSE_BLOCK];
+            else gap *= AT(wide, bumps->sharpness + at);
+            squares[v] += gap * gap;
+        }
+    EACH(v, blocks * PARTS) AT(wide, x + first + v * WIDE) = -0.5 * squares[v];
+}
+
 static void radial(const pg_bumps *bumps, const double *input, double *restrict x) {
-    ptrdiff_t padded = bumps->padded, inputs = bumps->inputs;
-    for (ptrdiff_t i = 0; i < padded; i += DENSE_BLOCK) {
-        const double *centers = bumps->centers + i * inputs;
-        const double *sharpness = bumps->sharpness + (bumps->alike ? 0 : i * inputs);
-        wide squares[DENSE_BLOCK / WIDE] = {0};
-        for (ptrdiff_t d = 0; d < inputs; d++)
-            EACH(v, DENSE_BLOCK / WIDE) {
-                ptrdiff_t at = d * DENSE_BLOCK + v * WIDE;
-                wide gap = (input[d] - AT(wide, centers + at)) * AT(wide, sharpness + at);
-                squares[v] += gap * gap;
-            }
-        EACH(v, DENSE_BLOCK / WIDE) AT(wide, x + i + v * WIDE) = -0.5 * squares[v];
-    }
-    for (ptrdiff_t i = 0; i < (padded & -DENSE_BLOCK); i++) x[i] = pg_exp(x[i]);
+    ptrdiff_t i = 0, padded = bumps->padded;
+    for (; i + 4 * WIDE <= padded; i += 4 * WIDE)
+        if (bumps->alike) exponents(bumps, input, x, i, 4 / PARTS, 1);
+        else exponents(bumps, input, x, i, 4 / PARTS, 0);
+    for (; i < padded; i += DENSE_BLOCK) exponents(bumps, input, x, i, 1, 0);
+    for (i = 0; i < (padded & -DENSE_BLOCK); i++) x[i] = pg_exp(x[i]);
 }
 
 /* A sine wave's stand-in is two parabolas a turn: as smooth to first order, and much cheaper. */

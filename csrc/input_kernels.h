@@ -4,10 +4,20 @@
 
 /* False for NaN too. */
 static int are_within(const double *values, ptrdiff_t count, double limit) {
-    int64_t outside = 0;
-    for (ptrdiff_t i = 0; i < count; i++)
-        outside |= (int64_t)bits_of(limit) - (int64_t)(bits_of(values[i]) & INT64_MAX);
-    return outside >= 0;
+#define MARGIN(bits) (bits_of(limit) - ((bits) & INT64_MAX))
+    uint64_t outside = 0;
+    ptrdiff_t i = 0;
+    if (count >= 4 * WIDE) { /* four vectors at a time, or each would wait for the last */
+        longs any = {0};
+        for (; i + 4 * WIDE <= count; i += 4 * WIDE) {
+            const longs *bits = (const longs *)(values + i);
+            any |= (MARGIN(bits[0]) | MARGIN(bits[1])) | (MARGIN(bits[2]) | MARGIN(bits[3]));
+        }
+        EACH(lane, WIDE) outside |= any[lane];
+    }
+    for (; i < count; i++) outside |= MARGIN(bits_of(values[i]));
+    return !(outside >> 63);
+#undef MARGIN
 }
 
 /* Before AVX-512 no vector converts these, but those up to 2^51 fit in ROUNDER's low bits. */
@@ -32,6 +42,10 @@ static void widen(const void *numbers, pg_number kind, ptrdiff_t count, double *
         widen_longs(numbers, count, out);
 }
 
+static void round_to_floats(double *values, ptrdiff_t count) {
+    for (ptrdiff_t i = 0; i < count; i++) values[i] = (float)values[i];
+}
+
 /* Whether all are whole numbers from 0 to below `size`. */
 static int are_indices(const double *values, ptrdiff_t count, double size) {
     uint64_t wrong = 0;
@@ -40,4 +54,11 @@ static int are_indices(const double *values, ptrdiff_t count, double size) {
         wrong |= bits_of(index - values[i]) << 1;
     }
     return !wrong;
+}
+
+/* Each of those times `stride`. */
+static void place_rows(const double *indices, ptrdiff_t count, uint32_t stride,
+                       uint32_t *restrict rows) {
+    for (ptrdiff_t i = 0; i < count; i++)
+        rows[i] = (uint32_t)bits_of(indices[i] + ROUNDER) * stride;
 }

@@ -25,6 +25,8 @@ EXPAND(TABLE, PG_LEVEL) = {
     .factorise = factorise,
     .shifted_odds = shifted_odds,
     .widen = widen,
+    .round_to_floats = round_to_floats,
     .are_within = are_within,
     .are_indices = are_indices,
+    .place_rows = place_rows,
 };

@@ -55,7 +55,7 @@ typedef struct {
 /* Radial basis functions. Both tables are (blocks, inputs, DENSE_BLOCK). */
 typedef struct {
     ptrdiff_t inputs, padded;
-    int alike; /* all have the same widths, so the first block of sharpness serves all */
+    int alike; /* all have the same widths, so the first one's sharpness serves all */
     const double *centers, *sharpness;
 } pg_bumps;
 
@@ -103,8 +103,10 @@ typedef struct {
 
     /* Long inputs. */
     void (*widen)(const void *numbers, pg_number kind, ptrdiff_t count, double *out);
+    void (*round_to_floats)(double *values, ptrdiff_t count);
     int (*are_within)(const double *values, ptrdiff_t count, double limit);
     int (*are_indices)(const double *values, ptrdiff_t count, double size);
+    void (*place_rows)(const double *indices, ptrdiff_t count, uint32_t stride, uint32_t *rows);
 } pg_kernels;
 
 /* The best level that the CPU has, up to the one named `cap`; NULL if there is no such name. */

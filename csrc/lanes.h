@@ -172,25 +172,6 @@ PG_INLINE void copy_blocks(real *to, const real *source) {
 #ifdef PG_IN_LANES
 #define row_of_run(row, by_run, width, run) ((by_run) + (run) * (width))
 
-/* Transposes a square of NARROW by NARROW numbers. */
-PG_INLINE void turn(const double *from, ptrdiff_t from_pitch, double *to, ptrdiff_t to_pitch) {
-    narrow line[NARROW];
-    EACH(i, NARROW) line[i] = AT(narrow, from + i * from_pitch);
-#if NARROW == 4
-    narrow pairs[4];
-    EACH(i, 2) {
-        pairs[2 * i] = _mm256_unpacklo_pd(line[2 * i], line[2 * i + 1]);
-        pairs[2 * i + 1] = _mm256_unpackhi_pd(line[2 * i], line[2 * i + 1]);
-    }
-    EACH(i, 2) {
-        AT(narrow, to + i * to_pitch) = _mm256_permute2f128_pd(pairs[i], pairs[i + 2], 0x20);
-        AT(narrow, to + (i + 2) * to_pitch) = _mm256_permute2f128_pd(pairs[i], pairs[i + 2], 0x31);
-    }
-#else
-    EACH(i, 2) AT(narrow, to + i * to_pitch) = (narrow){line[0][i], line[1][i]};
-#endif
-}
-
 PG_INLINE void to_lanes(const double *by_run, ptrdiff_t width, real *row) {
     for (ptrdiff_t j = 0; j < width; j += NARROW) {
         real turned[NARROW]; /* so that each real is stored whole, as it will be loaded */

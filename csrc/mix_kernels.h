@@ -66,6 +66,20 @@ APART void mix_onto(const double *base, const double *rows, ptrdiff_t count, ptr
     else mix_in(1, base, rows, count, length, factors, out, 0, NULL);
 }
 
+/* Writes the matrix column by column. Squares past its edge move back, as a mixture's blocks do. */
+APART void transpose(const double *rows, ptrdiff_t count, ptrdiff_t length, double *out) {
+    int has_squares = count >= NARROW && length >= NARROW;
+    for (ptrdiff_t i = 0; i < length && !has_squares; i++)
+        for (ptrdiff_t v = 0; v < count; v++) out[i * count + v] = rows[v * length + i];
+    for (ptrdiff_t i = 0; i < length && has_squares; i += NARROW) {
+        if (i > length - NARROW) i = length - NARROW;
+        for (ptrdiff_t v = 0; v < count; v += NARROW) {
+            if (v > count - NARROW) v = count - NARROW;
+            turn(rows + v * length + i, length, out + i * count + v, count);
+        }
+    }
+}
+
 PG_INLINE void mix_and_sum_few(const double *base, const double *rows, int count, ptrdiff_t length,
                                const double *factors, double *out, const double *next,
                                double *sums) {

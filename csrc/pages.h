@@ -23,7 +23,8 @@ APART ptrdiff_t list_rows(const double *table, ptrdiff_t rows, ptrdiff_t stride,
         ptrdiff_t start = pages[p] * PAGE, row = (start + stride - 1) / stride;
         for (; row < rows && row * stride < start + PAGE; row++) {
             narrow_mask bits = {0};
-            for (ptrdiff_t j = 0; j < stride; j += NARROW)
+            if (stride == 1) bits -= table[row] != 0;
+            for (ptrdiff_t j = 0; j + NARROW <= stride; j += NARROW)
                 bits |= AT(const narrow, table + row * stride + j) != 0;
             if (any_narrow(bits)) found[count++] = row;
         }

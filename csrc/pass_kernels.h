@@ -2,8 +2,9 @@
 #include "dense_kernels.h"
 #include "kernels.h"
 
-#define GROUP 4  /* vectors that share each load of the features */
-#define LONG 768 /* numbers in all vectors, from which on the cache sets the pace */
+/* Vectors that share each load of the features: as many as there are registers for. */
+#define GROUP (WIDE == 8 ? 8 : 4)
+#define LONG 3072 /* numbers in all vectors, from which on the cache sets the pace */
 #define CUT 512  /* in one vector, from which on it pays to take it in halves */
 
 enum { NONE_MOVES, FIRST_MOVES, ALL_MOVE };
@@ -57,7 +58,12 @@ PG_INLINE void pass_over_group(pg_pass *pass, const Group *group, int count, int
 /* A function for each case, in which all three are constants. */
 #define FOR_DUTIES(F, count, moves) F(count, moves, 0) F(count, moves, 1) F(count, moves, 2)
 #define FOR_MOVES(F, count) FOR_DUTIES(F, count, 0) FOR_DUTIES(F, count, 1) FOR_DUTIES(F, count, 2)
-#define FOR_CASES(F) FOR_MOVES(F, 1) FOR_MOVES(F, 2) FOR_MOVES(F, 3) FOR_MOVES(F, 4)
+#define FOR_FEW(F) FOR_MOVES(F, 1) FOR_MOVES(F, 2) FOR_MOVES(F, 3) FOR_MOVES(F, 4)
+#if GROUP == 4
+#define FOR_CASES(F) FOR_FEW(F)
+#else
+#define FOR_CASES(F) FOR_FEW(F) FOR_MOVES(F, 5) FOR_MOVES(F, 6) FOR_MOVES(F, 7) FOR_MOVES(F, 8)
+#endif
 #define DEFINE(count, moves, duty)                                               \
     static void pass_##count##moves##duty(pg_pass *pass, const Group *group) {   \
         pass_over_group(pass, group, count, moves, duty);                        \
@@ -67,6 +73,7 @@ FOR_CASES(DEFINE)
 static void (*const PASSES[GROUP][3][3])(pg_pass *, const Group *) = {FOR_CASES(LIST)};
 #undef FOR_DUTIES
 #undef FOR_MOVES
+#undef FOR_FEW
 #undef FOR_CASES
 #undef DEFINE
 #undef LIST
@@ -99,19 +106,21 @@ PG_INLINE void pass_over_stretch(pg_pass *pass, double *vectors, ptrdiff_t strid
     for (ptrdiff_t done = 0, last = (count - 1) & -GROUP; done < count; done += GROUP) {
         ptrdiff_t first = pass->backwards ? last - done : done;
         int size = count - first < GROUP ? (int)(count - first) : GROUP, moves = 0, leader = 0;
+        EACH(v, GROUP) group.vectors[v] = vectors + (first + v) * stride;
         if (pass->old) {
-            EACH(v, GROUP) if (v < size) {
+            for (int v = 0; v < size; v = UNRELATED(v) + 1) {
                 moves += factors[first + v] != 0;
                 leader += v * (factors[first + v] != 0);
             }
             if (moves >= ALL_MOVE) moves = ALL_MOVE, leader = 0;
             group.factors = factors + first + leader;
         }
-#define PLACE(v) (first + (v == 0 ? leader : v == leader ? 0 : v))
-        EACH(v, GROUP) group.vectors[v] = vectors + PLACE(v) * stride;
+        group.vectors[leader] = vectors + first * stride;
+        group.vectors[0] = vectors + (first + leader) * stride;
         PASSES[size - 1][moves][duty_of(pass, done == last)](pass, &group);
-        EACH(v, GROUP) if (v < size) sums[PLACE(v)] += own_sums[v];
-#undef PLACE
+        double of_leader = own_sums[0];
+        own_sums[0] = own_sums[leader], own_sums[leader] = of_leader;
+        for (int v = 0; v < size; v = UNRELATED(v) + 1) sums[first + v] += own_sums[v];
     }
 }
 
@@ -119,7 +128,7 @@ PG_INLINE void pass_over_stretch(pg_pass *pass, double *vectors, ptrdiff_t strid
  * cut in halves for that, which add up to the same bits in either order. */
 APART void pass_over_long(pg_pass *pass, double *vectors, ptrdiff_t stride, ptrdiff_t count,
                           const double *factors, double *sums) {
-    int is_cut = count <= 2 * GROUP && pass->length >= CUT;
+    int is_cut = count <= 8 && pass->length >= CUT;
     ptrdiff_t middle = is_cut ? pass->length / 2 & -DENSE_BLOCK : pass->length;
     ptrdiff_t ends[] = {0, middle, pass->length};
     double overlap = pass->overlap = 0, squares = pass->squares = 0;
@@ -145,9 +154,11 @@ PG_INLINE void sum_short(const double *x, int length, const double *vectors, ptr
 static void pass_over(pg_pass *pass, double *vectors, ptrdiff_t stride, ptrdiff_t count,
                       const double *factors, double *sums) {
     ptrdiff_t length = pass->length;
+    int may_skip = pass->old && count > 2 && (factors[count - 1] == 0 || factors[count - 2] == 0);
+    ptrdiff_t long_from = may_skip ? LONG / 4 : LONG;
     if (length < DENSE_BLOCK && !pass->old && !pass->before) {
         EACH(n, DENSE_BLOCK) if (length == n) sum_short(pass->x, n, vectors, stride, count, sums);
-    } else if (length >= CUT || (length * count >= LONG && length >= 8 * DENSE_BLOCK))
+    } else if (length >= CUT || (length >= 8 * DENSE_BLOCK && length * count >= long_from))
         pass_over_long(pass, vectors, stride, count, factors, sums);
     else
         pass_over_all(pass, vectors, stride, count, factors, sums);

@@ -71,53 +71,79 @@ PG_INLINE void offer(List *list, const uint8_t *listed, size_t row, int passed) 
     }                                                                                              \
     if (list) list->end += n;
 
+BAND(1, 4, double, 1)
 BAND(4, 4, narrow, NARROW)
 BAND(8, 2, wide, WIDE)
 BAND(12, 2, narrow, NARROW)
 
-/* The first `width` columns of long rows. Going along a few rows at a time, rather than down all of
- * them band by band, lets the processor fetch ahead. */
+#define LINE (DENSE_BLOCK / WIDE) /* vectors in a cache line */
+#define AHEAD 12                  /* rows */
+
+/* Adds `count` long rows to the sums, and may fetch later ones meanwhile. */
+PG_INLINE void sum_few(const double *table, ptrdiff_t width, const uint32_t *rows,
+                       const double *values, ptrdiff_t first, int count, int fetches,
+                       double *restrict sums) {
+    for (ptrdiff_t j = 0; j < width; j += DENSE_BLOCK) {
+        if (fetches) EACH(k, count) __builtin_prefetch(table + rows[first + AHEAD + k] + j);
+        EACH(p, LINE) {
+            wide sum = AT(wide, sums + j + p * WIDE);
+            EACH(k, count) sum += TERM(wide, first + k, j + p * WIDE);
+            AT(wide, sums + j + p * WIDE) = sum;
+        }
+    }
+}
+
+/* The first `width` columns of long rows, going along a few rows at a time. */
 PG_INLINE void sum_long(const double *table, ptrdiff_t width, const uint32_t *rows,
                         const double *values, ptrdiff_t count, double *restrict sums) {
     for (ptrdiff_t j = 0; j < width; j += WIDE) AT(wide, sums + j) = (wide){0};
     ptrdiff_t k = 0;
-    for (; k + 4 <= count; k += 4)
-        for (ptrdiff_t j = 0; j < width; j += WIDE) {
-            wide sum = AT(wide, sums + j);
-            EACH(i, 4) sum += TERM(wide, k + i, j);
-            AT(wide, sums + j) = sum;
-        }
-    for (; k < count; k++)
-        for (ptrdiff_t j = 0; j < width; j += WIDE) AT(wide, sums + j) += TERM(wide, k, j);
+    for (; k + 4 + AHEAD <= count; k += 4) sum_few(table, width, rows, values, k, 4, 1, sums);
+    for (; k + 4 <= count; k += 4) sum_few(table, width, rows, values, k, 4, 0, sums);
+    for (; k < count; k++) sum_few(table, width, rows, values, k, 1, 0, sums);
 }
 
-PG_INLINE int changes(const double *stretch) {
+PG_INLINE int changes(const double *line) {
     narrow_mask bits = {0};
-    EACH(i, 32 / NARROW) bits |= AT(const narrow_mask, stretch + i * NARROW);
+    EACH(i, DENSE_BLOCK / NARROW) bits |= AT(const narrow_mask, line + i * NARROW);
     return any_narrow((narrow)bits != 0);
+}
+
+PG_INLINE void add_to_few(double *table, const uint32_t *rows, const double *values,
+                          ptrdiff_t first, int count, const double *change, ptrdiff_t start,
+                          ptrdiff_t end) {
+    double *row[4], value[4];
+    EACH(k, count) row[k] = table + rows[first + k], value[k] = VALUE(first + k);
+    for (ptrdiff_t j = start; j < end; j += DENSE_BLOCK) {
+        wide line[LINE];
+        EACH(p, LINE) line[p] = AT(wide, change + j + p * WIDE);
+        EACH(k, count) EACH(p, LINE)
+            AT(wide, row[k] + j + p * WIDE) += value[k] * line[p];
+    }
 }
 
 PG_INLINE void add_long(double *table, ptrdiff_t width, const uint32_t *rows, const double *values,
                         ptrdiff_t count, const double *change) {
     /* A critic of action values changes one of its columns, so stretches of zeros are left out. */
-    for (ptrdiff_t start = 0, end; start < width; start = end + 32) {
-        for (end = start; end < width && (count < 4 || changes(change + end));) end += 32;
-        for (ptrdiff_t k = 0; k < count && start < end; k++) {
-            double *row = table + rows[k], value = values ? values[k] : 1;
-            for (ptrdiff_t j = start; j < end; j += 32)
-                EACH(i, 32 / WIDE)
-                    AT(wide, row + j + i * WIDE) += value * AT(wide, change + j + i * WIDE);
-        }
+    for (ptrdiff_t start = 0, end; start < width; start = end + DENSE_BLOCK) {
+        end = count < 4 ? width : start;
+        while (end < width && changes(change + end)) end += DENSE_BLOCK;
+        if (end == start) continue;
+        /* Backwards, since the rows that were summed last are likeliest to be in the cache. */
+        ptrdiff_t k = count;
+        for (; k >= 4; k -= 4) add_to_few(table, rows, values, k - 4, 4, change, start, end);
+        while (k--) add_to_few(table, rows, values, k, 1, change, start, end);
     }
 }
 
 #define BY_BANDS(kernel, values, row, ...)                                                         \
     do {                                                                                           \
-        ptrdiff_t j = width & -32;                                                                 \
+        ptrdiff_t j = width < 32 ? 0 : width & -8;                                                 \
         if (j) kernel##_long(table, j, rows, values, count, row);                                  \
         for (; j + 8 <= width; j += 8)                                                             \
             kernel##_8(table + j, rows, values, count, row + j, ##__VA_ARGS__);                    \
-        if (j < width) kernel##_4(table + j, rows, values, count, row + j, ##__VA_ARGS__);         \
+        if (width == 1) kernel##_1(table, rows, values, count, row, ##__VA_ARGS__);                \
+        else if (j < width) kernel##_4(table + j, rows, values, count, row + j, ##__VA_ARGS__);    \
     } while (0)
 
 APART void sum_any_rows(const double *table, ptrdiff_t width, const uint32_t *rows,
@@ -135,16 +161,16 @@ APART void add_to_any_rows(double *table, ptrdiff_t width, const uint32_t *rows,
 
 PG_INLINE void sum_rows(const double *table, ptrdiff_t width, const uint32_t *rows,
                         const double *values, ptrdiff_t count, double *sums) {
-    if (values || width > 8) sum_any_rows(table, width, rows, values, count, sums);
-    else if (width == 4) sum_4(table, rows, NULL, count, sums);
-    else sum_8(table, rows, NULL, count, sums);
+    if (!values && width == 4) sum_4(table, rows, NULL, count, sums);
+    else if (!values && width == 8) sum_8(table, rows, NULL, count, sums);
+    else sum_any_rows(table, width, rows, values, count, sums);
 }
 
 PG_INLINE void add_to_rows(double *table, ptrdiff_t width, const uint32_t *rows,
                            const double *values, ptrdiff_t count, const double *change) {
-    if (values || width > 8) add_to_any_rows(table, width, rows, values, count, change);
-    else if (width == 4) add_4(table, rows, NULL, count, change, NULL);
-    else add_8(table, rows, NULL, count, change, NULL);
+    if (!values && width == 4) add_4(table, rows, NULL, count, change, NULL);
+    else if (!values && width == 8) add_8(table, rows, NULL, count, change, NULL);
+    else add_to_any_rows(table, width, rows, values, count, change);
 }
 
 /* For tilings, whose lists of rows are padded with zeros to whole blocks. */

@@ -60,6 +60,25 @@ PG_INLINE int any_narrow(narrow_mask mask) {
 #endif
 }
 
+/* Transposes a square of NARROW by NARROW numbers. */
+PG_INLINE void turn(const double *from, ptrdiff_t from_pitch, double *to, ptrdiff_t to_pitch) {
+    narrow line[NARROW];
+    EACH(i, NARROW) line[i] = AT(narrow, from + i * from_pitch);
+#if NARROW == 4
+    narrow pairs[4];
+    EACH(i, 2) {
+        pairs[2 * i] = _mm256_unpacklo_pd(line[2 * i], line[2 * i + 1]);
+        pairs[2 * i + 1] = _mm256_unpackhi_pd(line[2 * i], line[2 * i + 1]);
+    }
+    EACH(i, 2) {
+        AT(narrow, to + i * to_pitch) = _mm256_permute2f128_pd(pairs[i], pairs[i + 2], 0x20);
+        AT(narrow, to + (i + 2) * to_pitch) = _mm256_permute2f128_pd(pairs[i], pairs[i + 2], 0x31);
+    }
+#else
+    EACH(i, 2) AT(narrow, to + i * to_pitch) = (narrow){line[0][i], line[1][i]};
+#endif
+}
+
 /* In how many places two blocks of tilings differ. */
 PG_INLINE ptrdiff_t count_unequal(const uint32_t *a, const uint32_t *b) {
 #if WIDE == 8

@@ -52,6 +52,26 @@ FEATURES = {
     "waves": (Waves(3, 9, frequency=1.5, seed=2), lambda d: numbers(d, 3)),
 }
 
+# Larger ones, which take ways of their own, each with the methods that lead there.
+LARGER = {
+    "long_sparse": (
+        (Sparse(9000), lambda d: ([below(d, 300) * 30 for _ in range(61)], numbers(d, 61))),
+        ["td_error", "reinforce", "many_actions"],
+    ),
+    "long_dense": (
+        (Dense(517), lambda d: [number / 9 for number in numbers(d, 517)]),
+        ["all_actions", "reinforce"],
+    ),
+    "many_rbf": (
+        (RBF(np.arange(-75, 75).reshape(75, 2) / 75, 0.2), lambda d: numbers(d, 2)),
+        ["gaussian_reinforce"],
+    ),
+    "tall": (
+        (PerAction(5), lambda d: [numbers(d, 5) for _ in range(2 + below(d, 36))]),
+        ["many_actions"],
+    ),
+}
+
 # The actions, or None for a Predictor, and the settings.
 METHODS = {
     "td_error": (3, dict(lam=0.8, entropy=0.05, discount_actor=True, initial_value=2.0)),
@@ -77,6 +97,9 @@ CASES = [
     if not (features == "per_action" and method.startswith(("gaussian", "joint")))
     if features != "waves" or (rule == "auto" and method in ("td_error", "gaussian"))
 ]
+for name, (pair, methods) in LARGER.items():
+    FEATURES[name] = pair
+    CASES += [f"{name}-{method}-constant" for method in methods]
 
 
 def build(case):

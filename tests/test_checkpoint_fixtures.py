@@ -39,6 +39,7 @@ CASES = [
     "dense-off_pac-constant",
     "sparse-td_error-auto",
     "waves-gaussian-auto",
+    "long_sparse-reinforce-constant",
 ]
 BANDITS = ["strings", "candidates"]
 BEFORE, AFTER = range(37), range(37, 70)

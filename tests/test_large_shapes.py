@@ -5,7 +5,20 @@ import signal
 
 import numpy as np
 import pytest
-from scenarios import ALGORITHMS, ESTIMATORS, assert_close, bits, play, script, textbook, those_read
+from scenarios import (
+    ALGORITHMS,
+    BOX,
+    ESTIMATORS,
+    HIGH,
+    LOW,
+    assert_close,
+    bits,
+    play,
+    point,
+    script,
+    textbook,
+    those_read,
+)
 
 import pgfast
 from pgfast import features as F
@@ -66,6 +79,83 @@ def test_columns_that_follow_from_others_survive_assignment_and_copying(
     shown = play(agent, calls[9:])
     assert_close(shown, play(plain, calls[9:]))
     assert shown.tobytes() == play(again, calls[9:]).tobytes()
+
+
+def assert_as_the_reference_and_as_a_copy(features, actions, observe, settings):
+    agent = pgfast.Agent(features, actions, **settings)
+    calls = script(agent, observe)
+    shown, again = play(agent, calls[:9]), copy.deepcopy(agent)
+    plain = reference.Agent(features, actions, **settings)
+    assert_close(shown, play(plain, calls[:9]))
+    assert_close(shown := play(agent, calls[9:]), play(plain, calls[9:]))
+    assert shown.tobytes() == play(again, calls[9:]).tobytes()
+
+
+@pytest.mark.parametrize("lam", [0, 0.6])
+@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("size", [1, 3, 6, 12])
+def test_many_actions_with_short_rows_learn_as_the_reference_does(size, name, lam):
+    def observe(rng, most):
+        return rng.normal(size=(rng.integers(1, most + 1), size)) / size**0.5
+
+    assert_as_the_reference_and_as_a_copy(F.PerAction(size), 21, observe, settings_of(name, lam))
+
+
+def repeating(rng, _):
+    """A list of indices that may be long enough to go unmerged, half of the time with values."""
+    active = rng.integers(90, size=rng.integers(30, 100))
+    return active[:89] if rng.random() < 0.5 else (active, rng.normal(size=len(active)))
+
+
+@pytest.mark.parametrize("lam", [0, 0.6])
+@pytest.mark.parametrize("actions", [2, 7, 40, BOX], ids=str)
+@pytest.mark.parametrize("name", ["td_error", "reinforce", "own_lam", "td_error-uniform", "tdc"])
+def test_repeats_in_long_lists_of_indices_add_up(name, actions, lam):
+    settings = settings_of(name, lam) | {"actor_step": 1e-4, "critic_step": 1e-3}
+    assert_as_the_reference_and_as_a_copy(F.Sparse(90), actions, repeating, settings)
+
+
+@pytest.mark.parametrize(("shared", "diverges"), [(0, False), (1, False), (40, True)])
+def test_a_long_list_diverges_only_by_its_true_overlap(shared, diverges):
+    """The step adds 1e148 for each time that feature 0 is listed, and the limit is 1e150."""
+    agent = textbook(F.Sparse(1000), 2, gamma=0, actor_step=0)
+    agent.start([0, 0, 0, *range(100, 200)])
+    before, obs = bits(agent), [0] * shared + [*range(200, 300)]
+    if diverges:
+        with pytest.raises(pgfast.DivergenceError):
+            agent.step(obs, 1e148)
+        assert bits(agent) == before
+    else:
+        agent.step(obs, 1e148)
+        agent.step(None, 0.0, True)
+        assert agent.td_error == pytest.approx(-3e148 * shared)
+
+
+@pytest.mark.parametrize("rule", ["auto", "constant"])
+@pytest.mark.parametrize("size", [10_000, 5_000_000])
+def test_a_predictor_learns_in_a_large_table_as_in_a_small_one(size, rule):
+    small, large = (
+        pgfast.Predictor(F.Sparse(n), lam=0, step_rule=rule, step_size=1e-3) for n in (90, size)
+    )
+    rng, apart = np.random.default_rng(0), size // 90
+    for time in range(30):
+        active, reward = rng.integers(90, size=rng.integers(3, 80)), rng.normal()
+        values = rng.normal(size=len(active)) if time > 9 else np.ones(len(active))
+        large = copy.deepcopy(large) if time == 20 else large
+        for learner, obs in (small, (active, values)), (large, (active * apart, values)):
+            learner.step(obs, reward) if time else learner.start(obs)
+    assert large.w[: 90 * apart : apart].tolist() == small.w.tolist()
+    assert np.count_nonzero(large.w) == np.count_nonzero(small.w) > 80
+
+
+def test_reinforce_learns_from_more_features_than_it_keeps():
+    basis = F.Fourier(LOW, HIGH, order=30)
+    settings = settings_of("reinforce") | {"actor_step": 1e-4, "critic_step": 1e-4}
+    agent, plain = (kind(basis, 3, **settings) for kind in (pgfast.Agent, reference.Agent))
+    calls = script(agent, point, [(90, True, False), (120, False, True)])
+    assert_close(play(agent, calls[:-9]), play(plain, calls[:-9]))
+    assert_close(play(copy.deepcopy(agent), calls[-9:]), expected := play(plain, calls[-9:]))
+    assert_close(play(agent, calls[-9:]), expected)
 
 
 def steps_of(observe, count, actions=3):
@@ -172,6 +262,27 @@ def test_a_batch_of_long_rows_is_its_single_calls(shape, form):
         with pytest.raises(ValueError, match="In row 5: next_obs holds inf"):
             agent.update_batch(FORMS[form](obs[:-1]), actions, rewards[1:], FORMS[form](obs[1:]))
         assert bits(agent) == bits(twin)
+
+
+@pytest.mark.parametrize("odd", [[7], [1, 2, 3], ([4, 5], [2.0, 3.0]), ([4], [2.0])], ids=str)
+@pytest.mark.parametrize("place", [0, 2])
+def test_a_batch_of_lists_may_hold_one_of_another_shape(odd, place):
+    agent, twin = (textbook(F.Sparse(9), 2, critic_step=0.1) for _ in range(2))
+    obs = [[0, 1], [1, 2], [3, 8], [2, 6], [1, 5]]
+    obs[place] = odd
+    columns = obs[:-1], [0, 1, 1, 0], [1.0, 2.0, 3.0, 4.0], obs[1:]
+    agent.update_batch(*columns)
+    for row in zip(*columns, strict=True):
+        twin.update(*row)
+    assert bits(agent) == bits(twin)
+
+
+def test_too_many_actions_in_a_late_next_state_leave_the_whole_batch_unapplied():
+    agent = textbook(F.PerAction(2), 2)
+    before = bits(agent)
+    with pytest.raises(ValueError, match="In row 1: next_obs has 3 rows"):
+        agent.update_batch(np.ones((2, 2, 2)), [0, 0], [1, 1], np.ones((2, 3, 2)), [True, False])
+    assert bits(agent) == before
 
 
 LARGE = 1_100_000  # states, whose table is past the size at which its pages are marked

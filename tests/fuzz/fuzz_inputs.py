@@ -29,7 +29,7 @@ from pgfast.reference.features import encode
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from scenarios import BOX, ESTIMATORS, MAPS, STEP_RULES, bits, those_read, transition
 
-ACTIONS = [1, 3, 9, Discrete(2, start=-1), MultiDiscrete([2, 2]), Tuple([Discrete(3)] * 2)]
+ACTIONS = [1, 3, 9, 17, Discrete(2, start=-1), MultiDiscrete([2, 2]), Tuple([Discrete(3)] * 2)]
 ACTIONS += [BOX, Box(-1, 1, ())]
 PLAIN = [0, 1, 2, -1, 11, 0.0, 0.5, 1.0, True, False]
 EXTREME = [2**31, 2**63, 10**400, 5e-324, 1e74, 1e149, -1e308, np.inf, np.nan]

@@ -79,7 +79,9 @@ cdef extern from "kernels.h" nogil:
             const double*, const double*, Py_ssize_t, double, double*
         ) noexcept nogil
         void (*widen)(const void*, Number, Py_ssize_t, double*) noexcept nogil
+        void (*round_to_floats)(double*, Py_ssize_t) noexcept nogil
         bint (*are_indices)(const double*, Py_ssize_t, double) noexcept nogil
+        void (*place_rows)(const double*, Py_ssize_t, uint32_t, uint32_t*) noexcept nogil
         bint (*are_within)(const double*, Py_ssize_t, double) noexcept nogil
 
     const Kernels* choose_kernels "pg_choose_kernels"(const char* cap)

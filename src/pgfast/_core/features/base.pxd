@@ -10,6 +10,10 @@ cdef enum Form:
     PER_ACTION  # a matrix with a row for each action
 
 
+cdef enum:
+    SHORT_ROW = 12  # of such a matrix
+
+
 cdef struct Vector:  # an observation and its features x
     void* map  # the FeatureMap; runs in lanes each have their own
     const double* scaling  # the inputs' means and units, if its learner measures them
@@ -22,9 +26,11 @@ cdef struct Vector:  # an observation and its features x
     double* values
     uint32_t stride  # set by the weights: from one feature's row to the next
     const double* table  # and where the rows lie, only so that they can be fetched early
+    bint may_repeat  # and whether they can do without merging a feature that is listed twice
+    bint repeats  # it is unmerged, so `square` is inexact and it cannot be an overlap's `latest`
 
     double* scratch  # the feature map's own
-    uint32_t stamp
+    uint32_t stamp, merged  # of a table in the scratch, and how many entries that has
     Py_ssize_t capacity  # the longest input that there is room for
     void* block
 
@@ -40,6 +46,8 @@ cdef class FeatureMap:
     cdef readonly bint is_measured  # it wants each learner to measure the inputs' scaling
     cdef const Grid* grid  # if it is a grid of tilings, which a step encodes without a call
     cdef bint has_values  # though it is sparse, with a fixed number of active features
+    cdef bint is_slow  # computing its features takes longer than fetching them from main memory
+    cdef bint has_repeats  # an observation may list a feature twice
     cdef double largest_input  # DBL_MAX only if `encode` is safe for any numbers at all
     cdef Arena arena
 

@@ -68,7 +68,7 @@ cdef class FeatureMap:
         self.active, self.scratch, self.grid = inner.active, inner.scratch, inner.grid
         self.largest_input, self.has_tilings = inner.largest_input, inner.has_tilings
         self.any_unit, self.is_measured = inner.any_unit, inner.is_measured
-        self.has_values = inner.has_values
+        self.has_values, self.is_slow = inner.has_values, inner.is_slow
 
     cdef int copy(self, obs, Vector* x, str name) except -1:
         cdef Py_ssize_t count = read_numbers(obs, x.input, self.inputs, name)

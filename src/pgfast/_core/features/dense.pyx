@@ -2,7 +2,9 @@
 
 cimport numpy as cnp
 
-from pgfast._core.features.base cimport DENSE, PER_ACTION, FeatureMap, Varying, Vector, allocate
+from pgfast._core.features.base cimport (
+    DENSE, PER_ACTION, SHORT_ROW, FeatureMap, Varying, Vector, allocate
+)
 from pgfast._core.inputs cimport as_array, row_length
 from pgfast._core.numbers cimport DENSE_BLOCK
 from pgfast._core.simd cimport dot
@@ -28,7 +30,10 @@ cdef class Dense(FeatureMap):
 
 
 cdef class PerAction(Varying):
-    """The vector's scratch is left to the weights: room for a row and a number for each row."""
+    """The vector's scratch is left to the weights.
+
+    It has room for a row, a number for each row and, if the rows are short, a second matrix.
+    """
 
     def __cinit__(self, *_):
         self.form, self.any_unit, self.is_identity = PER_ACTION, True, True
@@ -37,7 +42,8 @@ cdef class PerAction(Varying):
         cdef Py_ssize_t room = max(length, 2 * x.capacity)
         if x.block != NULL and length <= x.capacity:
             return True
-        return allocate(x, room, 0, 0, self.size + 2 * DENSE_BLOCK + room // self.size)
+        cdef Py_ssize_t scratch = self.size + 3 * DENSE_BLOCK + room // self.size
+        return allocate(x, room, 0, 0, scratch + room * (self.size <= SHORT_ROW))
 
     cdef int copy(self, obs, Vector* x, str name) except -1:
         if not cnp.PyArray_CheckExact(obs) and row_length(obs) == self.size:

@@ -37,6 +37,7 @@ cdef class Joined(FeatureMap):
             self.form = SPARSE if part.form == SPARSE else self.form
             self.has_values |= not part.has_ones()
             self.any_unit |= part.any_unit
+            self.is_slow |= part.is_slow
             self.largest_input = min(self.largest_input, part.largest_input)
             widest, self.scratch = max(widest, part.active), max(self.scratch, part.scratch)
         self.is_paced = gains is not None or any([getattr(m, "is_paced", False) for m in maps])

@@ -34,7 +34,7 @@ cdef class RBF(FeatureMap):
 
     def __cinit__(self, centers, widths):
         self.size, self.inputs = centers.shape
-        self.form, self.active = DENSE, self.size
+        self.form, self.active, self.is_slow = DENSE, self.size, True
         self.bumps = Bumps(
             self.inputs,
             round_up(self.size, DENSE_BLOCK),

@@ -23,6 +23,7 @@ cdef extern from * nogil:
     void prefetch "__builtin_prefetch"(const void* address)
 
 cdef Py_ssize_t LONGEST_INPUT = limits.INPUTS
+cdef Py_ssize_t FEW = 48  # indices, which are merged in the time that their rows take to arrive
 
 
 cdef class Sparse(Varying):
@@ -33,7 +34,7 @@ cdef class Sparse(Varying):
     """
 
     def __cinit__(self, *_):
-        self.form = SPARSE
+        self.form, self.has_repeats = SPARSE, True
 
     cdef bint reserve(self, Vector* x, Py_ssize_t length) noexcept nogil:
         cdef Py_ssize_t room = max(length, 2 * x.capacity, 16)
@@ -89,36 +90,13 @@ cdef class Sparse(Varying):
         return FeatureMap.refuse(self, x, name)
 
     cdef void encode(self, Vector* x) noexcept nogil:
-        """Merges repeated indices, while their rows of a large table are on their way."""
-        cdef Py_ssize_t k, count = 0, given = x.length >> x.paired
-        cdef uint32_t* slot
-        cdef uint32_t row
-        cdef double value
-        cdef Slots slots
-        if x.stamp > UINT32_MAX - 4 * LONGEST_INPUT:
-            memset(x.scratch + x.capacity, 0, sizeof(uint32_t) << slot_bits(x.capacity))
-            x.stamp = 0
-        x.stamp += x.count + 1
-        slots = slots_of(x)
-        cdef const double* indices = x.input
-        cdef const double* values = x.input + given if x.paired else NULL
-        cdef double* merged = x.scratch
-        cdef uint32_t* rows = x.rows
-        cdef uint32_t stride = x.stride
-        cdef const double* table = x.table
-        for k in range(given):
-            row = <uint32_t><int64_t>indices[k] * stride
-            prefetch(table + row)
-            value = values[k] if values else 1
-            slot = find(&slots, row)
-            if unlikely(slot[0] >= slots.stamp):
-                merged[slot[0] - slots.stamp] += value
-            else:
-                slot[0] = slots.stamp + count
-                rows[count], merged[count] = row, value
-                count += 1
-        x.count = count
-        x.values = x.scratch if x.paired or count < given else NULL
+        x.count = x.length >> x.paired
+        x.repeats = x.may_repeat and x.count > FEW
+        if not x.repeats:
+            merge(x)
+            return
+        x.values = x.input + x.count if x.paired else NULL
+        kernels.place_rows(x.input, x.count, x.stride, x.rows)
 
     cdef double overlap(self, const Vector* x, const Vector* latest) noexcept nogil:
         cdef Py_ssize_t k
@@ -128,8 +106,41 @@ cdef class Sparse(Varying):
         for k in range(x.count):
             entry = find(&slots, x.rows[k])[0]
             if unlikely(entry >= slots.stamp):
-                total += x.scratch[k] * latest.scratch[entry - slots.stamp]
+                total += (x.values[k] if x.values else 1) * latest.scratch[entry - slots.stamp]
         return total
+
+
+cdef inline void merge(Vector* x) noexcept nogil:
+    """Adds up repeated indices, while their rows of a large table are on their way."""
+    cdef Py_ssize_t k, count = 0, given = x.count
+    cdef uint32_t* slot
+    cdef uint32_t row
+    cdef double value
+    cdef Slots slots
+    if x.stamp > UINT32_MAX - 4 * LONGEST_INPUT:
+        memset(x.scratch + x.capacity, 0, sizeof(uint32_t) << slot_bits(x.capacity))
+        x.stamp = 0
+    x.stamp += x.merged + 1
+    slots = slots_of(x)
+    cdef const double* indices = x.input
+    cdef const double* values = x.input + given if x.paired else NULL
+    cdef double* merged = x.scratch
+    cdef uint32_t* rows = x.rows
+    cdef uint32_t stride = x.stride
+    cdef const double* table = x.table
+    for k in range(given):
+        row = <uint32_t><int64_t>indices[k] * stride
+        prefetch(table + row)
+        value = values[k] if values else 1
+        slot = find(&slots, row)
+        if unlikely(slot[0] >= slots.stamp):
+            merged[slot[0] - slots.stamp] += value
+        else:
+            slot[0] = slots.stamp + count
+            rows[count], merged[count] = row, value
+            count += 1
+    x.count = x.merged = count
+    x.values = x.scratch if x.paired or count < given else NULL
 
 
 cdef struct Slots:

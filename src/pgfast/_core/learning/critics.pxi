@@ -145,10 +145,11 @@ cdef class ActionValues(Critic):
         self, Weights weights, const Transition* t, const Steps* steps, bint brief
     ) noexcept nogil:
         """w += α δ z, where z gains x in the column of A."""
+        cdef real action = t.now.action[0]
         cdef Py_ssize_t b
         for b in range(first_block(brief, self.columns.start), end_block(brief, self.columns.stop)):
             blocks(weights.gradient)[b] = within(
-                self.columns.own[b], where(self.columns.index[b] == t.now.action[0], 1, 0),
+                self.columns.own[b], where(self.columns.index[b] == action, 1, 0),
                 blocks(weights.gradient)[b],
             )
         keep_at(&self.columns, weights.rate, steps.critic, brief)

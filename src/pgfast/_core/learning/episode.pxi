@@ -1,7 +1,7 @@
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from pgfast._core.features.base cimport FeatureMap, Vector, encode
+from pgfast._core.features.base cimport FeatureMap, Vector
 from pgfast._core.memory cimport Buffer, copy_numbers, copy_out, data_of, extend
 from pgfast._core.policies.actions cimport Actions
 from pgfast._core.state cimport EPISODE_TOO_LONG, OK, OUT_OF_MEMORY, State, Status, allow_all
@@ -17,11 +17,12 @@ cdef enum:  # a visit is this header, any continuous action, the observation, th
 
 
 cdef class Episode:
-    """A lone run's visits to states, as flat numbers. Observations are smaller than features."""
+    """A lone run's visits to states, as flat numbers: the observations, not their features."""
 
     cdef FeatureMap features
     cdef Actions actions
     cdef Buffer visits, rewards
+    cdef Py_ssize_t elsewhere  # numbers of observations that a subclass keeps
 
     def __cinit__(self, Kit kit not None):
         self.features, self.actions = kit.features, kit.actions
@@ -31,14 +32,21 @@ cdef class Episode:
         free(self.rewards.data)
 
     cdef void clear(self) noexcept nogil:
-        self.visits.length = self.rewards.length = 0
+        self.visits.length = self.rewards.length = self.elsewhere = 0
 
     cdef Status append(self, const State* state, double reward) noexcept nogil:
+        return self.pack(state, reward, state.x[0].length)
+
+    cdef inline Status pack(
+        self, const State* state, double reward, Py_ssize_t length
+    ) noexcept nogil:
+        """`append`, with so many of the observation's numbers: all or none."""
         cdef const Vector* x = state.x[0]
         cdef Py_ssize_t dimensions = self.actions.dimensions
-        cdef Py_ssize_t mask_at = HEADER + dimensions + x.length
+        cdef Py_ssize_t mask_at = HEADER + dimensions + length
         cdef Py_ssize_t size = mask_at + (state.choices if state.masked else 0)
-        if self.visits.length + size > LONGEST_EPISODE:
+        cdef Py_ssize_t elsewhere = self.elsewhere + x.length - length
+        if self.visits.length + size + elsewhere > LONGEST_EPISODE:
             return EPISODE_TOO_LONG
         cdef double* visit = extend(&self.visits, size)
         if visit == NULL:
@@ -46,38 +54,34 @@ cdef class Episode:
         if extend(&self.rewards, 1) == NULL:
             self.visits.length -= size
             return OUT_OF_MEMORY
-        self.rewards.data[self.rewards.length - 1] = reward
+        self.rewards.data[self.rewards.length - 1], self.elsewhere = reward, elsewhere
         visit[LENGTH], visit[PAIRED], visit[MASKED] = x.length, x.paired, state.masked != 0
         visit[ACTION] = state.action[0] if self.actions.choices else 0
         copy_numbers(visit + HEADER, state.action, dimensions)
-        copy_numbers(visit + HEADER + dimensions, x.input, x.length)
+        copy_numbers(visit + HEADER + dimensions, x.input, length)
         copy_numbers(visit + mask_at, state.allowed, size - mask_at)
         return OK
 
     cdef Py_ssize_t recall(self, Py_ssize_t at, State* state) noexcept nogil:
         """Puts the visit at `at` in `state`. Returns where the next starts, or -1 for no memory."""
-        return self.unpack(at, state, False)
-
-    cdef inline Py_ssize_t lend(self, Py_ssize_t at, State* state) noexcept nogil:
-        """`recall` and encode. Features that are the input itself stay in the episode's memory."""
-        cdef Py_ssize_t end = self.unpack(at, state, self.features.is_identity)
-        if end >= 0:
-            encode(state.x[0])
-            if self.features.is_identity:
-                state.x[0].values = self.visits.data + at + HEADER + self.actions.dimensions
-        return end
-
-    cdef inline Py_ssize_t unpack(self, Py_ssize_t at, State* state, bint lends) noexcept nogil:
         cdef const double* visit = self.visits.data + at
         cdef Vector* x = state.x[0]
-        cdef Py_ssize_t a, length = <Py_ssize_t>visit[LENGTH], dimensions = self.actions.dimensions
-        cdef Py_ssize_t choices = self.features.choices(length, self.actions.choices)
+        cdef Py_ssize_t length = <Py_ssize_t>visit[LENGTH]
         if length > x.capacity and not self.features.reserve(x, length):
             return -1
         x.length, x.paired = length, visit[PAIRED] != 0
+        copy_numbers(x.input, visit + HEADER + self.actions.dimensions, length)
+        return self.unpack(at, state, length)
+
+    cdef inline Py_ssize_t unpack(
+        self, Py_ssize_t at, State* state, Py_ssize_t length
+    ) noexcept nogil:
+        """The rest of `recall`, once `state` has the observation. `length` is as for `pack`."""
+        cdef const double* visit = self.visits.data + at
+        cdef Py_ssize_t a, dimensions = self.actions.dimensions
+        cdef Py_ssize_t choices = self.features.choices(state.x[0].length, self.actions.choices)
         state.action[0] = <Py_ssize_t>visit[ACTION]
         copy_numbers(state.action, visit + HEADER, dimensions)
-        copy_numbers(x.input, visit + HEADER + dimensions, 0 if lends else length)
         at += HEADER + dimensions + length
         allow_all(state, choices)
         if visit[MASKED] and choices:

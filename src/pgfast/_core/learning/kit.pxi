@@ -57,6 +57,7 @@ cdef class Kit(Arena):
     cdef const Drift* drift
     cdef Py_ssize_t stride  # from one feature's row of weights to the next, if they lie in rows
     cdef const double* table  # and a lone run's first row
+    cdef bint may_repeat  # see Vector
     cdef bint wants_vectors  # a part writes whole columns, so each must lie as one vector
     cdef double* scaling  # the inputs' means and units, where the features want them measured
     cdef bint has_gauges  # `scaling` is instead a hashed map's gauges, which the engine keeps
@@ -168,7 +169,7 @@ cdef class Kit(Arena):
         cdef Vector* x = &self.vectors[self.vector_count]
         self.vector_count += 1
         x.map, x.stride, x.scaling = <void*>self.features, self.stride, self.scaling
-        x.table = self.table
+        x.table, x.may_repeat = self.table, self.may_repeat
         if not self.features.reserve(x, self.features.inputs):
             raise MemoryError
         x.length = self.features.inputs

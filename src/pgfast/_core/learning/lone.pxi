@@ -128,7 +128,8 @@ cdef class Lone(Learner):
         return self.engine.step(&result)
 
     cdef Status step_to(self, const double* numbers, double reward) noexcept nogil:
-        if not self.engine.weights.take(self.stream.next, self.stream.now, numbers):
+        cdef const State* before = self.stream.now if self.engine.estimator.foresees else NULL
+        if not self.engine.weights.take(self.stream.next, before, numbers):
             return BAD_OBSERVATION
         self.engine.weights.taken = self.stream.next
         cdef Status status = self.step(reward, False, False)
@@ -296,6 +297,7 @@ cdef Engine player_for(Engine owner):
     cdef Kit kit = Kit(owner.kit.features, owner.kit.actions, owner.kit.settings)
     kit.columns, kit.stride, kit.table = owner.kit.columns, owner.kit.stride, owner.kit.table
     kit.scaling, kit.has_gauges = owner.kit.scaling, False
+    kit.may_repeat = owner.kit.may_repeat
     return Engine(kit, Estimator(kit, owner.policy), owner.weights)
 
 

@@ -1,4 +1,5 @@
 cimport cython
+from cpython.object cimport PyObject, PyTypeObject
 from cpython.time cimport perf_counter
 
 from pgfast._core.memory cimport copy_out
@@ -13,24 +14,23 @@ cdef class Reinforce(ActorCritic):
     """The return takes the place of the TD target (Sutton & Barto, 13.3 and 13.4). For a lone run.
     """
 
-    cdef Episode episode
+    cdef Recollection episode
     cdef State* replayed
     cdef State* nowhere
     cdef real actor_discount
     cdef bint baseline
-    cdef TextbookOnRows textbook  # its parts, if they are those
+    cdef object recipe
     cdef Transition t  # of the replay under way
     cdef Py_ssize_t left, at  # how many visits that has yet to learn from, and where the next is
 
     def __cinit__(self, Kit kit, *_):
-        self.episode, self.episodic, self.foresees = Episode(kit), True, False
+        self.episode, self.episodic, self.foresees = Recollection(kit), True, False
         self.actor_discount, self.baseline = kit.settings.actor_discount, kit.settings.baseline
 
     cdef int attach(self, Kit kit, Weights weights) except -1:
         self.replayed, self.nowhere = kit.state(), kit.state()
         ActorCritic.attach(self, kit, weights)
-        recipe = best_recipe(self.own)
-        self.textbook = recipe if type(recipe) is TextbookOnRows else None
+        self.recipe = best_recipe(self.own)
         return 0
 
     cdef void begin(self, flags starting) noexcept nogil:
@@ -40,15 +40,17 @@ cdef class Reinforce(ActorCritic):
     cdef Status learn(self, Transition* t) noexcept nogil:
         cdef Status status
         if not self.left:
-            status = Estimator.learn(self, t) or self.episode.append(t.now, t.reward)
+            status = Estimator.learn(self, t) or self.episode.add(t.now, t.reward)
             if status != OK or not (t.terminated or t.truncated):
                 return status
             self.add_up_returns(self.value(t.next) if self.baseline and not t.terminated else 0)
-        if self.textbook is not None:
-            status = replay(self, self.textbook, True)
+        cdef PyObject* recipe = <PyObject*>self.recipe
+        if recipe.ob_type == <PyTypeObject*>TextbookOnRows:
+            status = replay(self, <TextbookOnRows>recipe, True)
+        elif recipe.ob_type == <PyTypeObject*>TextbookOnColumns:
+            status = replay(self, <TextbookOnColumns>recipe, True)
         else:
             status = replay(self, self.own, False)
-        self.weights.catch_up()  # while the episode still holds the features
         if status != UNFINISHED:
             self.begin(True)
         return status
@@ -63,8 +65,12 @@ cdef class Reinforce(ActorCritic):
             returns[i] = beyond = returns[i] + self.own.critic.discount * beyond
 
     cdef int save(self, dict arrays) except -1:
-        arrays["episode"] = copy_out(self.episode.visits.data, self.episode.visits.length)
-        arrays["episode_rewards"] = copy_out(self.episode.rewards.data, self.episode.rewards.length)
+        """An episode whose replay was interrupted is over."""
+        cdef Episode plain = Episode(self.weights.kit)
+        if not self.left:
+            self.episode.copy_to(plain, self.replayed)
+        arrays["episode"] = copy_out(plain.visits.data, plain.visits.length)
+        arrays["episode_rewards"] = copy_out(plain.rewards.data, plain.rewards.length)
         return 0
 
     cdef int restore(self, dict arrays) except -1:
@@ -76,23 +82,24 @@ cdef class Reinforce(ActorCritic):
 ctypedef fused Replaying:
     AnyParts
     TextbookOnRows
+    TextbookOnColumns
 
 
 cdef Status replay(Reinforce self, Replaying parts, bint brief) noexcept nogil:
     """Updates for each visit in turn, for a slice of time."""
-    cdef const double* end = self.episode.rewards.data + self.episode.rewards.length
     cdef Transition* t = &self.t
     cdef double error, start = perf_counter()
-    cdef Py_ssize_t work
+    cdef Py_ssize_t visit, work
     while self.left:
-        self.at = self.episode.lend(self.at, t.now)
+        visit = self.episode.rewards.length - self.left
+        self.at = self.episode.hand_back(visit, self.at, t.now, parts.weights)
         if self.at < 0:
             return OUT_OF_MEMORY
         parts.weights.read(t.now, NULL, brief)
         if not parts.weights.settle(t.now):
             return DIVERGED
         parts.policy.prepare(t.now, brief)
-        error = end[-self.left] - (self.value(t.now) if self.baseline else 0)
+        error = self.episode.rewards.data[visit] - (self.value(t.now) if self.baseline else 0)
         aim(parts, t, brief)
         if not follow(parts, t, error, brief):
             return DIVERGED

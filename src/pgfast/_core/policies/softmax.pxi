@@ -87,15 +87,15 @@ cdef inline void write_score(
     const Columns* columns, const State* state, real weight, real* row, bint brief
 ) noexcept nogil:
     """e_A − π."""
-    cdef real factor = -weight * state.normaliser
+    cdef real factor = -weight * state.normaliser, action = state.action[0], total = state.total
     cdef cells excess
     cdef cell_flags taken
     cdef Py_ssize_t b
     for b in range(action_blocks(state, brief)):
-        taken = columns.index[b] == state.action[0]
-        excess = blocks(state.odds)[b] - where(taken, state.total, 0)
+        taken = columns.index[b] == action
+        excess = blocks(state.odds)[b] - where(taken, total, 0)
         if state.choices == 2:  # the same but for rounding, and exactly opposite to the other
-            excess = where(taken, -column_at(state.odds, 1 - state.action[0]), excess)
+            excess = where(taken, -column_at(state.odds, 1 - action), excess)
         blocks(row)[b] = within(columns.own[b], factor * excess, blocks(row)[b])
 
 
@@ -117,7 +117,7 @@ cdef inline flags needs_shift(const State* state, bint brief) noexcept nogil:
     """A few modest preferences cannot overflow, so their odds need not wait for the largest."""
     cdef cell_flags large = fill(0) != 0
     cdef Py_ssize_t b
-    if not brief and unlikely(state.choices > ROW_BLOCK):
+    if not brief and unlikely(state.choices > 4 * ROW_BLOCK):
         return everywhere(True)
     for b in range(action_blocks(state, brief)):
         large |= (size_of(blocks(state.sums)[b]) > 200) & (blocks(state.allowed)[b] != 0)

@@ -109,7 +109,7 @@ cdef class Weights(Part):
     cdef bint take(self, State* state, const State* before, const double* numbers) noexcept nogil:
         """If it `can_take`: a lone run's `read`, whose pass also copies and checks the input.
 
-        That saves two passes. It needs a `before`. False if the numbers are not usable.
+        That saves two passes. False if the numbers are not usable.
         """
         return False
 
@@ -407,6 +407,7 @@ cdef inline bint foresee_from_raw(
     cdef bint has_trace
     cdef State* next = t.next
     cdef cell_flags sound = fill(0) == 0
+    cdef real overlap = next.overlap
     cdef cells total
     cdef Move move
     for b in range(first_block(brief, self.standing // SPAN), end_block(brief, self.block_count)):
@@ -420,7 +421,7 @@ cdef inline bint foresee_from_raw(
         if has_trace:
             blocks(self.change + self.traces_at)[b] = move.trace
             total += move.owed * blocks(next.raw + self.traces_at)[b]
-        total += next.overlap * move.step
+        total += overlap * move.step
         blocks(next.sums)[b] = total
         sound &= (size_of(total) <= LARGEST_SUM) & (size_of(move.step) <= LARGEST_STEP)
     return all(sound) and (brief or self.add_drift(next))

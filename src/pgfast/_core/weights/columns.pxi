@@ -21,14 +21,14 @@ cdef class ColumnWeights(Weights):
     Its bits are the same whenever it is made.
 
     The columns of a softmax's gradient add up to 0. For as long as those of θ do, the table is
-    `mirrored`: the pass leaves out θ's first column, and the last of a natural gradient's u. With
-    two actions that changes no bit. With more it changes the rounding, so it is kept for where it
-    saves much.
+    `mirrored`: the pass leaves out θ's first column, and the last of a natural gradient's u. Two
+    actions are mirrored while that changes no bit. Long vectors that are sure to add up to 0, but
+    for rounding, are mirrored for good.
     """
 
     cdef Py_ssize_t size, columns, traced_columns
     cdef Py_ssize_t choices
-    cdef bint has_u
+    cdef bint has_u, adds_up_to_0
     cdef Py_ssize_t length  # from one vector to the next
     cdef Vector** held  # the features that the waiting update is for
     cdef Py_ssize_t waiting  # how many columns of `change` it has: none, U's, or U's and Z's
@@ -40,6 +40,10 @@ cdef class ColumnWeights(Weights):
         self.size, self.columns = kit.features.size, kit.columns
         self.traced_columns = self.columns - self.first_traced if self.has_traces else 0
         self.choices, self.has_u = kit.actions.choices, kit.drift != NULL
+        self.adds_up_to_0 = (
+            2 <= self.choices <= 4 and self.size >= 512 and kit.settings.step_rule == "constant"
+            and kit.settings.estimator in ALONG_SCORES
+        )
         # An odd number of cache lines, so that the columns do not compete for the same sets.
         self.length = round_up(self.size, DENSE_BLOCK) | DENSE_BLOCK
         self.factors, self.unwanted = <double*>kit.row(2 * self.width), kit.row(2 * self.width)
@@ -106,7 +110,9 @@ cdef class ColumnWeights(Weights):
                     sums + self.width,
                 )
             work.old = self.held[run].values if self.waiting else NULL
-            work.before = before.x[run].values if before else NULL
+            work.before = given  # a copy needs one, and this is loaded anyway
+            if before:
+                work.before = before.x[run].values
             work.copy = self.held[run].input if given else NULL
             self.pass_part(&work, table, 0, self.columns, table.mirrored, factors, sums)
             numbers(overlap)[run], self.squares = work.overlap, work.squares
@@ -128,16 +134,11 @@ cdef class ColumnWeights(Weights):
         if skips & self.has_u:
             sums[count - 1] = minus_sum(sums + count - self.choices, 1, self.choices - 1)
 
-    cdef bint may_mirror(self) except -1:
-        settings = self.kit.settings
-        return not self.kit.wants_vectors and (
-            self.choices == 2 or 2 < self.choices <= 4 and self.size >= 512
-            and settings.step_rule == "constant" and settings.estimator in ALONG_SCORES
-        )
+    cdef bint may_mirror(self) noexcept:
+        return not self.kit.wants_vectors and (self.choices == 2 or self.adds_up_to_0)
 
     cdef inline bint stays_mirrored(self, const double* factors) noexcept nogil:
-        """With two actions any learner is mirrored at first, and each update is tested."""
-        if self.choices > 2:
+        if self.adds_up_to_0:
             return True
         if self.waiting > self.width and not self.first_traced:
             if not self.are_opposite(factors + self.width):

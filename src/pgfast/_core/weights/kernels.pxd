@@ -38,6 +38,7 @@ cdef extern from "mix_kernels.h" nogil:
     double mix(const double*, Py_ssize_t count, Py_ssize_t length, const double*, double*)
     double mix_and_copy(const double*, Py_ssize_t, Py_ssize_t, const double*, double*, double* copy)
     void mix_onto(const double* base, const double*, Py_ssize_t, Py_ssize_t, const double*, double*)
+    void transpose(const double*, Py_ssize_t count, Py_ssize_t length, double*)
     void mix_and_sum(
         const double* base, const double*, Py_ssize_t, Py_ssize_t, const double*, double*,
         const double* next, double* sums

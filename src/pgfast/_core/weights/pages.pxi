@@ -18,7 +18,7 @@ cdef class Pages:
     Unless `marks` is NULL, whoever writes to a row marks the page in which it starts.
     """
 
-    cdef object table  # with rows of whole blocks
+    cdef object table  # with rows of whole blocks, or of one number
     cdef object marked
     cdef uint8_t* marks
 

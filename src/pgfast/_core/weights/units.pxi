@@ -75,7 +75,7 @@ cdef class Units:
     cdef double overlap(self, const Vector* x, const Vector* latest) noexcept nogil:
         """The direction's product with other features."""
         cdef Vector along = x[0]
-        along.values = along.scratch = self.direction
+        along.values = self.direction
         return (<FeatureMap>x.map).overlap(&along, latest)
 
     cdef double size(self, const Vector* x, bint has_learned) noexcept nogil:
