@@ -8,9 +8,10 @@ from types import ModuleType
 
 import numpy as np
 import pytest
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box, Discrete
+from scenarios import textbook
 
-from pgfast import envs
+from pgfast import envs, features, train
 
 numba = pytest.importorskip("numba")
 
@@ -127,6 +128,24 @@ def test_an_environment_and_its_copies_keep_the_values_that_it_was_built_with(mo
     enclosed = large[:] = prices.table[:] = 0.0
     assert env.step(0)[1] == pickle.loads(pickle.dumps(env)).step(0)[1] == 1113
     assert started(step).step(0)[1] == 0
+
+
+@pytest.mark.parametrize(("dtype", "wrong"), [(np.float32, 1e39), (np.float64, np.nan)])
+def test_a_long_observation_is_rounded_to_its_type_and_must_be_finite(dtype, wrong):
+    def fill(state, rng):
+        state[:] = 0.1
+
+    def step(state, action, rng):
+        state[37] = wrong if action else 0.1
+        return 1.0, False
+
+    env = envs.from_functions(fill, step, Box(-np.inf, np.inf, (40,), dtype), Discrete(2))
+    agent = textbook(features.Dense(40), 2, gamma=0, actor_step=0)
+    agent.theta = np.tile([1e3, -1e3], (40, 1))  # always action 0
+    train(agent, env, steps=1)
+    assert agent.w.tolist() == [float(dtype(0.1))] * 40
+    with pytest.raises(ValueError, match="must be finite"):
+        env.step(1)
 
 
 def test_numbas_switch_against_compiling_is_named(monkeypatch):

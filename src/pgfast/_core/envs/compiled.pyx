@@ -8,13 +8,18 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 cimport cython
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid, PyCapsule_New
-from libc.math cimport fabs, floor, isfinite
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, fabs, floor, isfinite
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memset
 
 from pgfast._core.envs.simulator cimport Action, Outcome, Simulator, finite_numbers
+from pgfast._core.simd cimport kernels
 
 include "../../include/pgfast_env.pxd"
+
+cdef enum:
+    LONG = 24  # numbers in an observation, beyond which vectors are worth a call
 
 # The callbacks' results are examined here, not by the check that Cython would add to each call.
 ctypedef int (*Callback)(pgfast_call* call) noexcept nogil
@@ -168,7 +173,11 @@ cdef class Foreign(Simulator):
 
         # The sum is finite only if each term is, so one test clears most steps.
         cdef double total = self.call.reward
-        if self.task.kind == SINGLES:
+        if unlikely(self.observation_size > LONG):
+            if self.task.kind == SINGLES:
+                kernels.round_to_floats(values, self.observation_size)
+            total += 0 if kernels.are_within(values, self.observation_size, DBL_MAX) else INFINITY
+        elif self.task.kind == SINGLES:
             for i in range(self.observation_size):
                 values[i] = <float>values[i]
                 total += values[i]
