@@ -46,7 +46,7 @@ def three_digits(number):
 
 
 def amount(number, unit="ns"):
-    power = sum(number >= 10 * 1000**k for k in (1, 2, 3))
+    power = sum(number >= 1000**k for k in (1, 2, 3))
     return f"{three_digits(number / 1000**power)} {UNITS[unit][power]}"
 
 
