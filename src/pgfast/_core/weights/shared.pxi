@@ -13,8 +13,6 @@ from pgfast._core.weights.kernels cimport (
     transpose
 )
 
-import numpy as np
-
 # While no feature, step or weight given has passed this, no sum can reach LARGEST_SUM: a step adds
 # less than 1e45 to U or Z, there are less than 1e19 steps, and folds multiply that by 1e39 at most.
 cdef double MODEST = 1e20
@@ -273,7 +271,8 @@ cdef class SharedWeights(Weights):
 
     cdef int finish_writing(self, traced) except -1:
         if self.in_place:
-            self.in_place = np.abs(self.flat[:len(self.flat) // 2]).max() <= MODEST
+            table = self.flat[:len(self.flat) // 2]  # perhaps huge and untouched, so not copied
+            self.in_place = max(table.max(), -table.min()) <= MODEST
         return 0
 
 
