@@ -174,3 +174,10 @@ def test_a_mask_in_the_observation_is_obeyed(features):
     assert {agent.start(obs, {}), *(agent.step(obs, 1) for _ in range(20))} == {1}
     with pytest.raises(ValueError, match="action is 0"):
         agent.update(obs, 0, 1, obs)
+
+
+@pytest.mark.parametrize("masks", [range(10**12), [[range(10**12), range(10**12)]]], ids=repr)
+def test_a_vast_range_is_refused_as_masks_without_being_listed(masks):
+    agent = pgfast.Agent(pgfast.features.Tabular(2), MultiDiscrete([2, 2]))
+    with pytest.raises(ValueError, match=r"masks? is .*range"):
+        agent.act_batch([0], masks=masks)

@@ -88,6 +88,8 @@ def _array(mask: Any, shape: tuple[int, ...]) -> NDArray[Any] | None:
     try:
         if len(mask) != shape[0]:
             return None
+        if any(isinstance(row, range) and row[math.prod(shape) :] for row in mask):
+            return None  # before NumPy lists it
         array = np.asarray(list(mask) if getattr(mask, "dtype", None) == np.dtype("O") else mask)
     except (TypeError, ValueError):  # a number, or parts that differ in length
         return None

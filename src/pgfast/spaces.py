@@ -111,7 +111,7 @@ class Choices:
 
     def mask_rows(self, table: Any) -> Any:
         """Return an array of masks as it is if they are joint ones, and otherwise as a list."""
-        shape = np.shape(table)
+        shape = () if isinstance(table, range) else np.shape(table)  # NumPy would list a range
         if shape and self._is_joint(shape[1:]):
             return table
         if not shape or math.prod(shape) > limits.BATCH_NUMBERS:
