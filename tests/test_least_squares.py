@@ -312,3 +312,11 @@ def test_the_frequency_multiplies_the_waves_slopes_and_not_their_phases():
     assert np.array_equal(quick, plain * [[1], [2], [2], [2]])
     with pytest.raises(ValueError, match="frequency is -1"):
         F.Waves(3, frequency=-1)
+
+
+def test_a_stored_mean_that_no_inputs_could_have_is_refused():
+    agent, fresh = (pgfast.Agent(pgfast.features.Waves(2, 4), 2, seed=0) for _ in range(2))
+    state = agent._state()
+    state["scaling"][0] = -1e308
+    with pytest.raises(ValueError, match="stored scaling"):
+        fresh._restore(state)

@@ -174,8 +174,10 @@ cdef class LeastSquares(Estimator):
         used = stored(arrays, "fitter_lengths", (None,), np.int64)
         require(self.fitter.restore(used, stored(arrays, "fitter", (None,))), "fitter")
         cdef Py_ssize_t i, inputs = self.weights.kit.features.inputs
-        for i in range(inputs if self.fitter.results.scaling else 0):
-            require(self.fitter.results.scaling[inputs + i] > 0, "scaling")
+        cdef const double* scaling = self.fitter.results.scaling
+        cdef double most_mean = 2 * self.weights.kit.features.largest_input  # with room to round
+        for i in range(inputs if scaling else 0):
+            require(size_of(scaling[i]) <= most_mean and scaling[inputs + i] > 0, "scaling")
         self.bind_policy()
         if self.dimensions:
             return require(-100 <= self.bound[0] <= 0, "policy_bound")
