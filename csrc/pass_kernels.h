@@ -128,7 +128,7 @@ PG_INLINE void pass_over_stretch(pg_pass *pass, double *vectors, ptrdiff_t strid
  * cut in halves for that, which add up to the same bits in either order. */
 APART void pass_over_long(pg_pass *pass, double *vectors, ptrdiff_t stride, ptrdiff_t count,
                           const double *factors, double *sums) {
-    int is_cut = count <= 8 && pass->length >= CUT;
+    int is_cut = count <= 8 && pass->length >= CUT; /* not by GROUP: the cut changes bits */
     ptrdiff_t middle = is_cut ? pass->length / 2 & -DENSE_BLOCK : pass->length;
     ptrdiff_t ends[] = {0, middle, pass->length};
     double overlap = pass->overlap = 0, squares = pass->squares = 0;

@@ -3,7 +3,7 @@
 #ifndef PGFAST_ROW_KERNELS_H
 #define PGFAST_ROW_KERNELS_H
 
-#include "vectors.h"
+#include "dense_kernels.h"
 
 /* A list of rows, each at most once. */
 typedef struct {
@@ -76,8 +76,7 @@ BAND(4, 4, narrow, NARROW)
 BAND(8, 2, wide, WIDE)
 BAND(12, 2, narrow, NARROW)
 
-#define LINE (DENSE_BLOCK / WIDE) /* vectors in a cache line */
-#define AHEAD 12                  /* rows */
+#define AHEAD 12 /* rows */
 
 /* Adds `count` long rows to the sums, and may fetch later ones meanwhile. */
 PG_INLINE void sum_few(const double *table, ptrdiff_t width, const uint32_t *rows,
@@ -85,7 +84,7 @@ PG_INLINE void sum_few(const double *table, ptrdiff_t width, const uint32_t *row
                        double *restrict sums) {
     for (ptrdiff_t j = 0; j < width; j += DENSE_BLOCK) {
         if (fetches) EACH(k, count) __builtin_prefetch(table + rows[first + AHEAD + k] + j);
-        EACH(p, LINE) {
+        EACH(p, PARTS) {
             wide sum = AT(wide, sums + j + p * WIDE);
             EACH(k, count) sum += TERM(wide, first + k, j + p * WIDE);
             AT(wide, sums + j + p * WIDE) = sum;
@@ -115,9 +114,9 @@ PG_INLINE void add_to_few(double *table, const uint32_t *rows, const double *val
     double *row[4], value[4];
     EACH(k, count) row[k] = table + rows[first + k], value[k] = VALUE(first + k);
     for (ptrdiff_t j = start; j < end; j += DENSE_BLOCK) {
-        wide line[LINE];
-        EACH(p, LINE) line[p] = AT(wide, change + j + p * WIDE);
-        EACH(k, count) EACH(p, LINE)
+        wide line[PARTS];
+        EACH(p, PARTS) line[p] = AT(wide, change + j + p * WIDE);
+        EACH(k, count) EACH(p, PARTS)
             AT(wide, row[k] + j + p * WIDE) += value[k] * line[p];
     }
 }
